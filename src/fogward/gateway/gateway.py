@@ -20,6 +20,8 @@ from fogward.domain.errors import NotFoundError, StoreError
 from fogward.domain.home import Phone
 from fogward.domain.records import Alarm, Credential, User
 from fogward.domain.time import HOUR, Clock
+from fogward.gateway.adapters import Adapters
+from fogward.gateway.adapters.base import Parts
 from fogward.gateway.backups import Backups
 from fogward.gateway.board import Board
 from fogward.gateway.corrections import Corrections
@@ -134,6 +136,9 @@ class Gateway:
             MqttIntake(self.intake, self.accounts, store.log), payloads.MAX_BYTES
         )
         self.district.sites.on_locked_out = self.mqtt.disconnect
+        self.adapters = Adapters(
+            Parts(store, self.registry, self.intake, self.alarms, site.zone, clock)
+        )
         self.mqtt_urls: list[str] = []
         self.ca_file: Path | None = None
         """The certificate authority's certificate, when any listener uses TLS."""
@@ -160,6 +165,7 @@ class Gateway:
                 self.fevers.run,
                 self.mailing.run,
                 self.district.run,
+                self.adapters.run,
             )
             stages = [asyncio.create_task(job()) for job in jobs]
         try:
@@ -232,6 +238,7 @@ class Gateway:
             *([backups] if self.backups.schedule else []),
             *([self.certificate] if self.certificate else []),
             *([messages] if len(self.messages.directory.channels) else []),
+            *self.adapters.checks(),
         ]
 
     def status(self) -> Status:

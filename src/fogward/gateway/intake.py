@@ -60,10 +60,8 @@ class Intake:
 
         A `replay` may be of any age. Unless it has a time, it cannot show that a stream is alive.
         """
-        self.messages += 1
         if self._sites.has(device_id):
             return self._from_site(device_id, kind, payload)
-        watch, receipt = self._monitor.devices[device_id], Receipt(0, 0, [])
         try:
             if kind not in KINDS:
                 raise InvalidError(
@@ -73,6 +71,14 @@ class Intake:
         except InvalidError as error:
             self.set_aside(device_id, kind, payload, str(error))
             raise
+        return self.decoded(device_id, kind, items, payload, replay)
+
+    def decoded(
+        self, device_id: str, kind: str, items: list[Any], raw: bytes, replay: bool = False
+    ) -> Receipt:
+        """Take the objects that a message was read as, in the form of our own JSON."""
+        self.messages += 1
+        watch, receipt = self._monitor.devices[device_id], Receipt(0, 0, [])
         signal, arrived = _SIGNALS.get(kind), self._clock.now()
         untimed = BY_ARRIVAL | HISTORY if replay and watch.device.interval_s else BY_ARRIVAL
         for index, item in enumerate(items):
@@ -90,7 +96,7 @@ class Intake:
         if receipt.rejected:
             more = len(receipt.rejected) - 1
             cause = receipt.rejected[0].cause + (f" (and {more} more)" if more else "")
-            self.set_aside(device_id, kind, payload, cause)
+            self.set_aside(device_id, kind, raw, cause)
         return receipt
 
     def set_aside(self, device_id: str, topic: str, payload: bytes, cause: str) -> None:
@@ -143,6 +149,7 @@ class Intake:
 
     def _from_site(self, site_id: str, kind: str, payload: bytes) -> Receipt:
         """Take a mosquito site's message, which no chart, limit or alarm ever sees."""
+        self.messages += 1
         self._sites.refused.pop(site_id, None)
         try:
             if kind != "vitals":
