@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from datetime import date, datetime
-from typing import Literal, Protocol, TypeVar
+from typing import ClassVar, Literal, Protocol, TypeVar
 
 from msgspec import Struct, field
 
@@ -35,6 +35,8 @@ class Record(Struct, frozen=True, kw_only=True):
     """Anything with an id and a history of versions."""
 
     id: str = field(default_factory=new_id)
+    local: ClassVar[bool] = False
+    """Whether records of this kind stay on the machine that made them, and are never synced."""
 
     @property
     def current(self) -> bool:
