@@ -43,6 +43,8 @@ _STEPS = {
     "temperature": _Steps(0.3, 1, 1),
     "glucose": _Steps(0.3, 0.5, 5),
     "consciousness": _Steps(0, 1, 1),
+    "room_temperature": _Steps(1, 4, 4),
+    "skin_conductance": _Steps(0.5, 1, 10),
 }
 
 

@@ -11,7 +11,7 @@ from fogward.analysis.tracks import NEVER, Source, Track
 from fogward.domain.care import USUAL_CARE, Care
 from fogward.domain.conditions import Verdicts
 from fogward.domain.limits import ADULT_FROM, Limit, limits_for
-from fogward.domain.measures import MEASURES, PULSES
+from fogward.domain.measures import ALL_MEASURES, MEASURES, PULSES
 
 _NO_LIMIT = Limit()
 _ALERT, _VOICE = map(MEASURES["consciousness"].choices.index, "AV")
@@ -114,11 +114,12 @@ class VitalsAnalyser:
             yield from sources.values()
 
     def latest(self, now: float) -> dict[str, Track]:
-        """Return the track with the newest good reading of each measure, current if any is."""
+        """Return the track with the newest good reading of each vital sign, current if any is."""
         return {
             name: max(counted, key=lambda track: (now < track.expires, track.good_time))
             for name, sources in self._tracks.items()
-            if (counted := [track for track in sources.values() if track.counts])
+            if name in MEASURES
+            and (counted := [track for track in sources.values() if track.counts])
         }
 
     def score(self, now: float) -> Score | None:
@@ -195,7 +196,7 @@ class VitalsAnalyser:
 
     def _new_track(self, name: str, source: Source) -> Track:
         limit = self.limits.get(name, _NO_LIMIT)
-        return Track(MEASURES[name], source, limit, limit_rules.delays(name, source.interval_s))
+        return Track(ALL_MEASURES[name], source, limit, limit_rules.delays(name, source.interval_s))
 
     def _parameters(self, now: float) -> dict[str, Track]:
         """Return the track behind each NEWS2 parameter. The pulse is the freshest of any kind."""

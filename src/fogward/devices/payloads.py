@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from fogward.domain.errors import InvalidError, TooLargeError
-from fogward.domain.measures import MEASURES, Measure
+from fogward.domain.measures import ALL_MEASURES, BATTERY, MEASURES, POSITION, Measure
 from fogward.domain.recordings import CHANNELS, SIGNAL_NAMES, Signal
 from fogward.domain.wearables import MOTION_HZ, PER_G, PPG_HZ
 
@@ -21,6 +21,8 @@ MAX_WAVEFORM_S = 60.0
 MIN_FS, MAX_FS = 50, 1050
 
 _ABOUT_THE_MESSAGE = frozenset({"time", "boot", "seq"})
+_OTHERS = {name: each for name, each in ALL_MEASURES.items() if name not in MEASURES}
+_MOST_VOLTS = 5
 _MOST_G = 6.0
 _NUMBERS = (int, float)
 _MILLISECONDS_FROM = 1e11  # As seconds this is the year 5138, and as milliseconds 1973.
@@ -151,10 +153,28 @@ def vitals(
                 numbers[name] = number
         elif name not in _ABOUT_THE_MESSAGE and (by_hand or name.strip().lower() in MEASURES):
             faults.append(f"unknown measure {name!r:.60}; use {', '.join(MEASURES)}")
-    if not (numbers or no_signal or faults):
+    if not (numbers or no_signal or faults) and _OTHERS.keys().isdisjoint(item):
         found = ", ".join(f"{name!r:.30}" for name in list(item)[:8]) or "nothing"
         faults.append(f"no known measure: found {found}; use {', '.join(MEASURES)}")
     return numbers, no_signal, faults
+
+
+def others(item: dict[str, Any]) -> tuple[dict[str, float], list[str]]:
+    """Return an object's numbers that are not vital signs, and what was wrong with the rest."""
+    numbers: dict[str, float] = {}
+    faults: list[str] = []
+    if _OTHERS.keys().isdisjoint(item):
+        return numbers, faults
+    for name in [name for name in _OTHERS if name in item]:
+        try:
+            if (number := _other(_OTHERS[name], item[name])) is not None:
+                numbers[name] = number
+        except InvalidError as error:
+            faults.append(str(error))
+    if len(half := numbers.keys() & POSITION) == 1:
+        del numbers[half.pop()]
+        faults.append("a position needs both latitude and longitude")
+    return numbers, faults
 
 
 def waveform(signal: Signal, item: dict[str, Any]) -> Waveform:
@@ -201,6 +221,14 @@ def _check_gravity(wave: Waveform) -> None:
 def _not_a_number(name: str) -> float:
     """Stand in for NaN with infinity, which no check lets through. Here NaN is `null`."""
     return float("inf")
+
+
+def _other(measure: Measure, value: object) -> float | None:
+    if measure is BATTERY and type(value) is float and 0 < value < _MOST_VOLTS:
+        raise InvalidError(
+            f"battery {value:g} may be volts or a fraction; send a whole percent, or add its unit"
+        )
+    return _number(measure, value, by_hand=False)
 
 
 def _number(measure: Measure, value: Any, by_hand: bool) -> float | None:

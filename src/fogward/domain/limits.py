@@ -45,6 +45,8 @@ _ADULT = {
     "mean_pressure": Limit(50, 60, 135),
     "temperature": Limit(32, 35, 39, 41),
     "glucose": Limit(3, 3.9, 16.7, 25),
+    "room_temperature": Limit(None, 12, 35),
+    "skin_conductance": Limit(),
 }
 
 # Each row: under this age in years; heart rate; respiration; systolic pressure.
@@ -80,6 +82,8 @@ _SENSIBLE = {
     "mean_pressure": ((20, 130), (45, 220)),
     "temperature": ((25, 37.5), (35, 43)),
     "glucose": ((1, 10), (6, 40)),
+    "room_temperature": ((-10, 28), (18, 50)),
+    "skin_conductance": ((0.05, 20), (1, 100)),
 }
 _SENSIBLE["pulse_rate"] = _SENSIBLE["heart_rate"]
 

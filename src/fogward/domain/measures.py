@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from fogward.domain.errors import InvalidError
 from fogward.domain.time import DAY, HOUR
@@ -31,11 +32,13 @@ class Measure:
     """Accepted spellings of units, in lower case, each with the factor and offset to ours."""
     choices: tuple[Value, ...] = ()
     """The values of a measure that is not a number. Inside, each is its position here."""
+    zero_is_real: bool = False
+    """Whether 0 is a value like any other, as on the equator."""
 
     def number(self, value: object, unit: str | None = None) -> float | None:
         """Check a value as it was sent and return it in our unit, or None for "no signal".
 
-        Monitors send 0 when a sensor has nothing to say, so 0 is no reading.
+        Monitors send 0 when a sensor has nothing to say, so 0 is no reading of a vital sign.
         """
         if value is None:
             return None
@@ -43,7 +46,7 @@ class Measure:
             return self._choice(value)
         if isinstance(value, bool) or not isinstance(value, _NUMBERS):
             raise InvalidError(f"{self.name} must be a number, not {value!r:.40}")
-        if value == 0:
+        if value == 0 and not self.zero_is_real:
             return None
         if not -1e9 < value < 1e9:
             raise InvalidError(f"{self.name} is NaN, infinite or absurdly large")
@@ -74,12 +77,13 @@ class Measure:
 
     def _choice(self, value: object) -> float:
         choice = value.strip().upper() if isinstance(value, str) else value
-        if choice not in self.choices:
+        choices = [each.upper() if isinstance(each, str) else each for each in self.choices]
+        if choice not in choices:
             known = ", ".join(
                 str(c).lower() if isinstance(c, bool) else str(c) for c in self.choices
             )
             raise InvalidError(f"{self.name} must be one of {known}, not {value!r:.40}")
-        return float(self.choices.index(choice))
+        return float(choices.index(choice))
 
 
 def _same(*units: str) -> dict[str, tuple[float, float]]:
@@ -93,6 +97,10 @@ _DEGREES = _same("°c", "degc", "cel", "c") | dict.fromkeys(
 )
 _GLUCOSE = _same("mmol/l") | {"mg/dl": (1 / 18.016, 0.0)}
 _CHOLESTEROL = _same("mmol/l") | {"mg/dl": (1 / 38.67, 0.0)}
+_PERCENT = _same("%", "percent")
+_ANGLE = _same("°", "deg", "lat", "lon")
+_CONDUCTANCE = _same("µs", "μs", "us") | {"s": (1e6, 0.0)}
+_POSTURES = ("upright", "sitting", "lying", "supine", "prone", "left", "right")
 
 MEASURES: dict[str, Measure] = {
     measure.name: measure
@@ -100,7 +108,7 @@ MEASURES: dict[str, Measure] = {
         Measure("heart_rate", 1, "Heart rate", "/min", 1, 350, 6 * HOUR, 0, _RATE),
         Measure("pulse_rate", 2, "Pulse", "/min", 1, 350, 6 * HOUR, 0, _RATE),
         Measure("resp_rate", 3, "Respiration", "/min", 0.1, 150, 6 * HOUR, 0, _RATE),
-        Measure("spo2", 4, "SpO2", "%", 2, 100, 6 * HOUR, 0, _same("%", "percent")),
+        Measure("spo2", 4, "SpO2", "%", 2, 100, 6 * HOUR, 0, _PERCENT),
         Measure("systolic", 5, "Systolic pressure", "mmHg", 10, 370, 6 * HOUR, 0, _PRESSURE),
         Measure("diastolic", 6, "Diastolic pressure", "mmHg", 1, 300, 6 * HOUR, 0, _PRESSURE),
         Measure("mean_pressure", 7, "Mean pressure", "mmHg", 5, 330, 6 * HOUR, 0, _PRESSURE),
@@ -111,14 +119,39 @@ MEASURES: dict[str, Measure] = {
         Measure("on_oxygen", 12, "On oxygen", "", 0, 1, 12 * HOUR, choices=(False, True)),
     )
 }
+"""The vital signs: what is observed on rounds, scored, shown on tiles and read from tables."""
+
+_from_zero = partial(Measure, zero_is_real=True)
+
+OTHER_MEASURES: dict[str, Measure] = {
+    measure.name: measure
+    for measure in (
+        _from_zero("room_temperature", 13, "Room temperature", "°C", -40, 70, HOUR, 1, _DEGREES),
+        Measure("skin_conductance", 14, "Skin conductance", "µS", 0.01, 200, HOUR, 2, _CONDUCTANCE),
+        _from_zero("latitude", 15, "Latitude", "°", -90, 90, HOUR, 5, _ANGLE),
+        _from_zero("longitude", 16, "Longitude", "°", -180, 180, HOUR, 5, _ANGLE),
+        Measure("posture", 17, "Posture", "", 0, 6, HOUR, choices=_POSTURES),
+    )
+}
+"""What else a device may say of a patient. It is kept apart from the vital signs."""
+
+BATTERY = _from_zero("battery", 18, "Battery", "%", 0, 100, DAY, 0, _PERCENT)
+"""The device's own, so it is never on a patient's chart."""
+
+ALL_MEASURES = MEASURES | OTHER_MEASURES | {BATTERY.name: BATTERY}
+"""Everything that a device's `vitals` message may hold."""
+
+POSITION = ("latitude", "longitude")
+WATCHED_OTHERS = ("room_temperature", "skin_conductance")
+"""The other measures that take alarm limits."""
 
 PULSES = ("heart_rate", "pulse_rate")
 """Either serves as the pulse of NEWS2."""
 
 
-def measure_named(name: str) -> Measure:
+def measure_named(name: str, among: Mapping[str, Measure] = ALL_MEASURES) -> Measure:
     """Return the measure, or raise an error that lists the known ones."""
     try:
-        return MEASURES[name]
+        return among[name]
     except KeyError:
-        raise InvalidError(f"unknown measure {name!r:.60}; use {', '.join(MEASURES)}") from None
+        raise InvalidError(f"unknown measure {name!r:.60}; use {', '.join(among)}") from None

@@ -10,7 +10,7 @@ from fogward.analysis.tracks import Track
 from fogward.care.alarms import AlarmBook
 from fogward.care.names import namesakes
 from fogward.domain.records import URGENCY, Priority
-from fogward.domain.time import Clock, moment
+from fogward.domain.time import HOUR, Clock, moment
 from fogward.gateway.beds import place_order
 from fogward.gateway.device_watch import DeviceWatch
 from fogward.gateway.monitor import Monitor
@@ -60,7 +60,14 @@ class Board:
     def device(self, device_id: str) -> DeviceView:
         watch = self._monitor.devices[device_id]
         last = None if watch.last_reading is None else moment(watch.last_reading)
-        return DeviceView(**asdict(watch.device), last_reading=last, state=self._state(watch))
+        time, unread = watch.unread or (0, None)
+        return DeviceView(
+            **asdict(watch.device),
+            last_reading=last,
+            state=self._state(watch),
+            battery=watch.battery.view(),
+            unread=unread if self._clock.now() - time < HOUR else None,
+        )
 
     def _alike(self) -> set[str]:
         patients = [watch.patient for watch in self._monitor.patients.values()]

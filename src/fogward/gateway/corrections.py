@@ -14,7 +14,7 @@ from fogward.domain.fevers import Fever, FeverCheck
 from fogward.domain.health import Fact
 from fogward.domain.heart_assessments import HeartAssessment
 from fogward.domain.home import FALLS, Entry
-from fogward.domain.measures import MEASURES
+from fogward.domain.measures import ALL_MEASURES
 from fogward.domain.records import Activity, Alarm, Correction, Evidence, Finding, Note, Patient
 from fogward.domain.time import LATE_AFTER, MINUTE, Clock, moment
 from fogward.domain.verdicts import FindingVerdict
@@ -248,8 +248,8 @@ def _counted(fix: Correction, moved: Moved) -> Correction:
         Evidence(
             time=moment(time / 1000),
             measure=name,
-            value=MEASURES[name].value(number),
-            unit=MEASURES[name].unit,
+            value=ALL_MEASURES[name].value(number),
+            unit=ALL_MEASURES[name].unit,
         )
         for name, time, number in moved.readings[: _EXAMPLES - len(fix.examples)]
     ]

@@ -13,6 +13,7 @@ from fogward.domain.limits import limits_for
 from fogward.domain.measures import MEASURES
 from fogward.domain.records import URGENCY, Device, Evidence, Priority
 from fogward.domain.time import MINUTE, moment, span
+from fogward.gateway.battery import BatteryWatch
 
 SIGNAL_LOST_DELAY_S = 30.0
 BAD_DATA_STANDS_S = MINUTE
@@ -38,6 +39,9 @@ class DeviceWatch:
     """Its PPG and its motion, by signal."""
     refused: tuple[float, str] | None = None
     """When it last sent something that was set aside, and the cause."""
+    unread: tuple[float, str] | None = None
+    """When a field beside its vital signs last could not be read, and the cause."""
+    battery: BatteryWatch = field(default_factory=BatteryWatch)
     unplaced: deque[tuple[Priority, float, Evidence]] = field(
         default_factory=lambda: deque(maxlen=1000)
     )
@@ -65,6 +69,7 @@ class DeviceWatch:
             "signal_lost": Sign.UNSURE if silent else self._lost(lost, now),
             "device_clock": self._wrong_clock(),
             "bad_data": self._bad_data(now),
+            "battery_low": self.battery.verdict(self.device, now),
         }
         heard = self.device.interval_s and self.last_reading
         for state in self.sensors.values():
@@ -87,6 +92,7 @@ class DeviceWatch:
     def sharing_verdicts(self, now: float) -> Verdicts:
         """Return the verdicts on a shared device, whose readings nobody watches until placed."""
         verdicts: Verdicts = {"bad_data": self._bad_data(now), "readings_waiting": Sign.CLEAR}
+        verdicts["battery_low"] = self.battery.verdict(self.device, now)
         overdue = [each for each in self.unplaced if now - each[1] >= PLACE_WITHIN_S[each[0]]]
         if overdue:
             priority, arrived, evidence = max(overdue, key=lambda each: (URGENCY[each[0]], each[1]))

@@ -10,6 +10,7 @@ from msgspec import Struct
 from fogward.analysis.tracks import NEVER, Source
 from fogward.devices import clocks, payloads
 from fogward.domain.errors import InvalidError
+from fogward.domain.measures import BATTERY
 from fogward.domain.recordings import CHANNELS, Signal
 from fogward.domain.time import LATE_AFTER, Clock
 from fogward.gateway.device_watch import DeviceWatch
@@ -138,8 +139,10 @@ class Intake:
                     self._store_waveform([(message, payloads.waveform(signal, item))], receipt)
                     continue
                 numbers, _, faults = payloads.vitals(item)
-                self._store_vitals(message, numbers, receipt)
-                if faults:
+                others, unread = payloads.others(item)
+                others.pop(BATTERY.name, None)
+                self._store_vitals(message, numbers | others, receipt)
+                if faults := faults + ([] if numbers else unread):
                     raise InvalidError("; ".join(faults))
             except InvalidError as error:
                 receipt.rejected.append(Rejection(index, str(error)))
@@ -178,10 +181,22 @@ class Intake:
         message = self._device_envelope(watch, item, arrived, untimed, None)
         message.patient_id, _ = self._registry.assignments.owner(message.source, message.time)
         numbers, no_signal, faults = payloads.vitals(item)
+        others, unread = payloads.others(item)
         live = not message.flags & HISTORY
-        if numbers and self._store_vitals(message, numbers, receipt) and live:
+        if (percent := others.pop(BATTERY.name, None)) is not None and live:
+            watch.battery.take(self._log, message, percent)
+        if unread and (numbers or no_signal):
+            # Monitors use these names in ways of their own, which must not fault a vital sign.
+            watch.unread = (arrived, "; ".join(unread))
+        else:
+            faults += unread
+        charted = numbers | others if others else numbers
+        if charted and self._store_vitals(message, charted, receipt) and live:
             self._heard(watch, message, message.time)
-            self._monitor.take(watch.source, message, numbers)
+            if numbers:
+                self._monitor.take(watch.source, message, numbers)
+            if others:
+                self._monitor.take_others(watch.source, message, others)
         if no_signal and live:
             self._monitor.take(watch.source, message, dict.fromkeys(no_signal))
         if faults:

@@ -13,6 +13,7 @@ from fogward.domain.conditions import Condition, Sign, Verdicts
 from fogward.domain.fevers import FEVER_ALARMS
 from fogward.domain.home import CALLS, FALLS
 from fogward.domain.limits import Limit, limits_for
+from fogward.domain.measures import MEASURES, WATCHED_OTHERS
 from fogward.domain.records import Alarm, Device, Patient
 from fogward.domain.time import LATE_AFTER, Clock
 from fogward.domain.wearables import Calibration
@@ -27,6 +28,7 @@ from fogward.store.rows import DERIVED, HISTORY, Envelope, millis
 logger = logging.getLogger(__name__)
 
 _RESTORED_READINGS = 3
+_WATCHED = (*MEASURES, *WATCHED_OTHERS)
 _DERIVED_INTERVAL_S = 2.0
 
 
@@ -55,7 +57,9 @@ class Monitor:
     def recall(self, chart: str, queries: Queries) -> None:
         """Take a patient's last readings, or a shared device's waiting ones, from the store."""
         now = self._clock.now()
-        if (device := self.devices.get(chart)) and device.device.shared:
+        if device := self.devices.get(chart):
+            device.battery.recall(queries, chart)
+        if device and device.device.shared:
             device.unplaced.clear()
             for each in spot_readings(queries, device.device, now):
                 device.note_unplaced(each.time, each.arrived, {each.measure: each.number})
@@ -91,7 +95,7 @@ class Monitor:
     def _recall_readings(self, watch: PatientWatch, queries: Queries, now: float) -> None:
         patient_id, stays = watch.patient.id, watch.patient.earlier_stays
         since, until = stays[-1].discharged.timestamp() if stays else 0, now + LATE_AFTER
-        readings = queries.last_readings(patient_id, since, until, _RESTORED_READINGS)
+        readings = queries.last_readings(patient_id, since, until, _RESTORED_READINGS, _WATCHED)
         for reading in readings:
             known = self.devices.get(reading.source)
             source = known.source if known else Source()
@@ -110,6 +114,11 @@ class Monitor:
             self.review_patient(watch)
         elif message.patient_id is None and source.interval_s is None:
             self._wait(self.devices[message.source], message, numbers)
+
+    def take_others(self, source: Source, message: Envelope, numbers: Mapping[str, float]) -> None:
+        """Hold the other measures that have limits against them. None waits to be placed."""
+        if message.patient_id is not None:
+            self.take(source, message, {n: numbers[n] for n in WATCHED_OTHERS if n in numbers})
 
     def take_derived(self, message: Envelope, numbers: Mapping[str, float]) -> None:
         if not message.flags & HISTORY:
@@ -280,6 +289,8 @@ class Monitor:
             before.device = device
         else:
             self.devices[device.id] = DeviceWatch.begin(device, self._clock.steady())
+            if before:
+                self.devices[device.id].battery = before.battery
         if before and before.device.shared and (device.retired or not device.shared):
             self._alarms.withdraw(device.id, "no longer shared", by)
         if before and not same_patient:

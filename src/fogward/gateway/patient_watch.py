@@ -14,6 +14,7 @@ from fogward.analysis.schedule import Due
 from fogward.analysis.vitals import VitalsAnalyser
 from fogward.domain.conditions import Sign, Verdicts, worst
 from fogward.domain.home import USUAL_SET
+from fogward.domain.measures import MEASURES
 from fogward.domain.records import Patient
 from fogward.gateway.risk_watch import RiskWatch
 
@@ -76,7 +77,7 @@ class PatientWatch:
         # By measure, since the patient may come back to another device.
         signals: dict[str, bool] = {}
         for track in self.vitals.tracks():
-            if track.streaming:
+            if track.streaming and track.measure.name in MEASURES:
                 name, live = track.measure.name, now < track.expires and not track.late
                 signals[name] = live or signals.get(name, False)
         for signal, present in signals.items():

@@ -10,6 +10,7 @@ from fogward.analysis.risk_history import History
 from fogward.analysis.risk_rules import RiskRules
 from fogward.analysis.tracks import NEVER, Track
 from fogward.analysis.vitals import VitalsAnalyser
+from fogward.domain.measures import MEASURES
 from fogward.domain.time import MINUTE
 
 REFRESH_S = MINUTE
@@ -44,6 +45,8 @@ class RiskWatch:
         """Say whether a minute has passed, an observation has come, or a measure come or gone."""
         observed, measures = NEVER, set()
         for track in vitals.tracks():
+            if track.measure.name not in MEASURES:
+                continue
             if track.source.interval_s is None:
                 observed = max(observed, track.arrived)
             if now < track.expires:

@@ -120,11 +120,20 @@ class Trend(Struct, kw_only=True):
     high: list[float]
 
 
+class Battery(Struct, frozen=True):
+    percent: float
+    time: datetime
+    low: bool
+
+
 class DeviceView(Device, frozen=True, kw_only=True):
     last_reading: datetime | None
     """When its last valid reading arrived."""
     state: Literal["sending", "silent", "waiting", "spot", "retired"]
     """`waiting` has never sent; `spot` has, and is not expected to keep doing so."""
+    battery: Battery | None = None
+    unread: str | None = None
+    """Why a field beside its vital signs was passed over, if one was in the last hour."""
 
 
 class SetAside(Struct, kw_only=True):

@@ -7,7 +7,7 @@ Queries see no lag, because they read the end of the log as well.
 
 import apsw
 
-from fogward.domain.measures import MEASURES
+from fogward.domain.measures import ALL_MEASURES
 from fogward.domain.time import EARLIEST
 from fogward.store.rows import BY_ARRIVAL
 from fogward.store.waveforms import COUNTED_AS
@@ -64,7 +64,7 @@ def catch_up(db: apsw.Connection, last_id: int) -> None:
 def summarise_again(db: apsw.Connection, chart: int, since: int, until: int) -> None:
     """Work out a chart's summaries afresh, for the whole hours that a period touches."""
     first, last = since - since % HOUR_MS, until - until % HOUR_MS + HOUR_MS - 1
-    codes = tuple(measure.code for measure in MEASURES.values())
+    codes = tuple(measure.code for measure in ALL_MEASURES.values())
     rows = f"patient = :chart AND measure IN {codes} AND time BETWEEN :first AND :last"
     db.execute(
         f"""DELETE FROM summaries WHERE width IN {SUMMARY_WIDTHS_MS} AND {rows};

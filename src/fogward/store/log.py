@@ -18,7 +18,7 @@ import msgspec
 from msgspec.structs import replace
 
 from fogward.domain.errors import StoreError
-from fogward.domain.measures import MEASURES
+from fogward.domain.measures import ALL_MEASURES
 from fogward.domain.records import Record
 from fogward.domain.time import LATE_AFTER, Clock
 from fogward.store import database, indexes, waveforms
@@ -38,7 +38,7 @@ _FAILURE_STANDS_S = 10.0
 _ROW_BYTES = 300
 _KEPT_PAYLOAD_BYTES = 16 << 10
 
-_CODES = {name: measure.code for name, measure in MEASURES.items()}
+_CODES = {name: measure.code for name, measure in ALL_MEASURES.items()}
 
 
 class Log:

@@ -1,7 +1,7 @@
 """Reading the store. Each call uses a connection of its own, and may run on any thread."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -12,7 +12,7 @@ import apsw
 import msgspec
 
 from fogward.domain.errors import StoreError
-from fogward.domain.measures import MEASURES
+from fogward.domain.measures import ALL_MEASURES, MEASURES
 from fogward.domain.recordings import Signal
 from fogward.domain.records import Correction, R
 from fogward.store import database, indexes, waveforms
@@ -22,6 +22,7 @@ from fogward.store.rows import (
     DERIVED,
     HISTORY,
     MEASURE_NAMES,
+    STORED_NAMES,
     Chunk,
     Reading,
     as_json,
@@ -56,6 +57,10 @@ class Step(NamedTuple):
 def signal_of(row: Sequence[Any]) -> Signal:
     """Return the signal of a whole row of the `chunks` table."""
     return waveforms.SIGNALS[row[-5]][0]
+
+
+def _codes(measures: Iterable[str]) -> str:
+    return str([ALL_MEASURES[name].code for name in measures])
 
 
 class Queries:
@@ -121,7 +126,7 @@ class Queries:
             ) AS found CROSS JOIN readings AS r ON r.id = found.id ORDER BY found.time, found.id"""
         span = (millis(after[0]), after[1], millis(until), limit)
         patient = self._names.find(chart)
-        runs = [self.rows(query, (patient, MEASURES[name].code, *span)) for name in measures]
+        runs = [self.rows(query, (patient, ALL_MEASURES[name].code, *span)) for name in measures]
         merged = heapq.merge(*runs, key=lambda row: (row[2], row[0]))
         return [self._reading(*row) for row in islice(merged, limit)]
 
@@ -135,10 +140,12 @@ class Queries:
                 AND time BETWEEN ? AND ? ORDER BY time DESC, id DESC LIMIT ?
             ) AS found CROSS JOIN readings AS r ON r.id = found.id
             ORDER BY found.time DESC, found.id DESC"""
-        wanted = (self._names.find(chart), MEASURES[measure].code, millis(since), millis(until))
+        wanted = (self._names.find(chart), ALL_MEASURES[measure].code, millis(since), millis(until))
         return [self._reading(*row) for row in self.rows(query, (*wanted, limit))]
 
-    def last_readings(self, chart: str, since: float, until: float, each: int) -> list[Reading]:
+    def last_readings(
+        self, chart: str, since: float, until: float, each: int, measures: Iterable[str] = MEASURES
+    ) -> list[Reading]:
         """Return each source's last few readings of each measure, oldest first, less imports."""
         query = f"""
             WITH recent AS (
@@ -149,6 +156,7 @@ class Queries:
                     ORDER BY c.time DESC, c.id DESC LIMIT max(:each, {_LOOK_BACK_ROWS})
                 )
                 UNION ALL SELECT * FROM new_readings WHERE patient = :patient
+                AND measure IN (SELECT value FROM json_each(:codes))
                 AND time BETWEEN :since AND :until AND NOT flags & {HISTORY}
             )
             SELECT {_READING} FROM (
@@ -157,7 +165,7 @@ class Queries:
                 ) AS age FROM recent
             ) AS r WHERE age <= :each ORDER BY time, id"""
         arguments = {
-            "codes": str(list(MEASURE_NAMES)),
+            "codes": _codes(measures),
             "patient": self._names.find(chart),
             "since": millis(since),
             "until": millis(until),
@@ -203,7 +211,12 @@ class Queries:
         return (min(times), max(times)) if times else None
 
     def trends(
-        self, patient_id: str, since: float, until: float, steps: int
+        self,
+        patient_id: str,
+        since: float,
+        until: float,
+        steps: int,
+        measures: Iterable[str] = MEASURES,
     ) -> tuple[float, dict[str, list[Step]]]:
         """Return the length of a step, and each measure in about that many steps.
 
@@ -227,14 +240,14 @@ class Queries:
             GROUP BY 1, 2 ORDER BY 1, 2"""
         arguments = {
             "patient": self._names.find(patient_id),
-            "codes": str(list(MEASURE_NAMES)),
+            "codes": _codes(measures),
             "since": millis(since) // step * step,
             "until": millis(until),
             "step": step,
         }
         found: dict[str, list[Step]] = {}
         for code, *values in self.rows(query, arguments):
-            found.setdefault(MEASURE_NAMES[code], []).append(Step(*values))
+            found.setdefault(STORED_NAMES[code], []).append(Step(*values))
         return step / 1000, found
 
     def ecg(self, patient_id: str, since: float, until: float) -> list[Chunk]:
@@ -323,7 +336,7 @@ class Queries:
         patient: int,
     ) -> Reading:
         stamp = None if skew is None else (time - skew) / 1000
-        name, source_id = MEASURE_NAMES[code], self._names.ids[source]
+        name, source_id = STORED_NAMES[code], self._names.ids[source]
         return Reading(
             row_id,
             name,

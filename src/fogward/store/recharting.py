@@ -10,7 +10,7 @@ import apsw
 from fogward.domain.records import Correction
 from fogward.store import indexes, waveforms
 from fogward.store.names import Names
-from fogward.store.rows import MEASURE_NAMES, as_json, millis
+from fogward.store.rows import STORED_NAMES, as_json, millis
 
 SLICE_MS = 2 * indexes.HOUR_MS
 """One transaction moves this much, so that merging a long stay does not hold up the writer."""
@@ -20,7 +20,7 @@ _CHOSEN = """
     AND row.source = coalesce(:source, row.source)
     AND (:ids IS NULL OR i.id IN (SELECT value FROM json_each(:ids)))
 """
-_READINGS = f"""FROM json_each('{list(MEASURE_NAMES)}') AS code
+_READINGS = f"""FROM json_each('{list(STORED_NAMES)}') AS code
     CROSS JOIN chart_index AS i ON i.measure = code.value
     CROSS JOIN readings AS row ON row.id = i.id WHERE {_CHOSEN}"""
 _CHUNKS = f"""FROM chunk_index AS i CROSS JOIN chunks AS row ON row.id = i.id
@@ -67,7 +67,7 @@ def move_slice(db: apsw.Connection, names: Names, fix: Correction, until: float)
     arguments["since"] = start
     query = f"SELECT i.measure, i.time + min(0, row.delay), i.value {_READINGS}"
     readings = [
-        (MEASURE_NAMES[code], time, value) for code, time, value in db.execute(query, arguments)
+        (STORED_NAMES[code], time, value) for code, time, value in db.execute(query, arguments)
     ]
     db.execute(_FORGET_ENTRY, arguments)
     db.execute(
@@ -91,7 +91,7 @@ def move_slice(db: apsw.Connection, names: Names, fix: Correction, until: float)
 def _newest(db: apsw.Connection, chart: int, until: int) -> int:
     """Return the time of a chart's newest row up to `until`, or -1."""
     query = "SELECT coalesce(max(time), -1) FROM {} WHERE patient = ? AND {} = ? AND time <= ?"
-    series = [("chart_index", "measure", code) for code in MEASURE_NAMES]
+    series = [("chart_index", "measure", code) for code in STORED_NAMES]
     series += [("chunk_index", "signal", code) for code in waveforms.SIGNALS]
     return max(
         int(db.execute(query.format(table, column), (chart, code, until)).get)

@@ -5,11 +5,13 @@ from typing import NamedTuple
 from msgspec import Struct, json
 from msgspec.structs import replace
 
-from fogward.domain.measures import MEASURES
+from fogward.domain.measures import ALL_MEASURES, MEASURES
 from fogward.domain.recordings import Samples, Signal
 from fogward.domain.time import EARLIEST
 
 MEASURE_NAMES = {measure.code: name for name, measure in MEASURES.items()}
+"""The vital signs, by code."""
+STORED_NAMES = {measure.code: name for name, measure in ALL_MEASURES.items()}
 
 BY_ARRIVAL = 1
 """Flag: timed by its arrival, because the device gave no time or a useless one."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from fogward.domain.measures import MEASURES
+from fogward.domain.measures import ALL_MEASURES
 from fogward.domain.messages import Delivery, Topic
 from fogward.domain.records import URGENCY, Alarm, Patient, Priority
 from fogward.gateway.reports.words import alarm_title, place
@@ -41,7 +41,7 @@ def what(alarm: Alarm) -> str:
     title, evidence = alarm_title(alarm.kind), alarm.evidence
     if alarm.patient_id is None and alarm.device_id is None:
         return f"{title} ({alarm.reason.rstrip('.'):.200})"
-    if evidence and evidence.measure in MEASURES and isinstance(evidence.value, int | float):
+    if evidence and evidence.measure in ALL_MEASURES and isinstance(evidence.value, int | float):
         return f"{title} {evidence.value:g} {evidence.unit or ''}".rstrip()
     return title
 

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from fogward.domain.care import Care
 from fogward.domain.limits import Limit, limits_for
-from fogward.domain.measures import MEASURES
+from fogward.domain.measures import ALL_MEASURES
 from fogward.domain.records import Correction, Note, Patient
 from fogward.domain.time import moment, span
 from fogward.gateway.reports.sources import Sources
@@ -56,7 +56,7 @@ def care_flags(care: Care) -> list[str]:
         f"Observe every {span(care.observe_every_s or 0)}": care.observe_every_s,
     }
     if care.observe is not None:
-        only = ", ".join(MEASURES[name].label for name in care.observe)
+        only = ", ".join(ALL_MEASURES[name].label for name in care.observe)
         flags[f"Observe only {only}" if only else "No routine observations"] = True
     return [flag for flag, applies in flags.items() if applies]
 
@@ -88,7 +88,7 @@ def _differences(old: Patient | None, version: Version) -> Iterator[tuple[Kind, 
     before, after = (limits_for(age, each.limits, each.care) for each in (old, new))
     for name in sorted({*old.limits, *new.limits}):
         if moved := _limit_change(before[name], after[name]):
-            yield "limits", f"{MEASURES[name].label} limits: {moved}"
+            yield "limits", f"{ALL_MEASURES[name].label} limits: {moved}"
 
 
 def _limit_change(old: Limit, new: Limit) -> str:

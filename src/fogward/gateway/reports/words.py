@@ -3,11 +3,12 @@
 import math
 
 from fogward.domain.fevers import FEVER_ALARMS
-from fogward.domain.measures import MEASURES
+from fogward.domain.measures import ALL_MEASURES, MEASURES, WATCHED_OTHERS
 
 ALARM_TITLES = {
     f"{name}_{side}": f"{measure.label} {side}"
-    for name, measure in MEASURES.items()
+    for name, measure in ALL_MEASURES.items()
+    if name in MEASURES or name in WATCHED_OTHERS
     for side in ("low", "high")
 } | {
     **FEVER_ALARMS,
@@ -22,6 +23,7 @@ ALARM_TITLES = {
     "ecg_lost": "ECG stopped",
     "ppg_lost": "Finger sensor lost",
     "motion_lost": "Motion sensor lost",
+    "battery_low": "Device battery low",
     "lead_off": "ECG lead off",
     "signal_lost": "Sensor signal lost",
     "observation_overdue": "Observations overdue",
@@ -44,13 +46,13 @@ def place(ward: str | None, bed: str | None) -> str:
 
 def rounded(measure: str, number: float) -> float:
     """Round half up, as NEWS2 does, so that a printed value lies in the band that scored it."""
-    scale: int = 10 ** MEASURES[measure].decimals
+    scale: int = 10 ** ALL_MEASURES[measure].decimals
     return math.floor(number * scale + 0.5 + 1e-9) / scale
 
 
 def figure(measure: str, number: float) -> str:
     """Return a stored number as it is charted, without its unit."""
-    known = MEASURES[measure]
+    known = ALL_MEASURES[measure]
     if measure == "on_oxygen":
         return "O₂" if number else "Air"
     if known.choices:

@@ -9,7 +9,7 @@ from litestar import delete, get, patch, post, put
 from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from fogward.domain.measures import measure_named
+from fogward.domain.measures import MEASURES, measure_named
 from fogward.domain.records import Note, Patient
 from fogward.domain.time import DAY, HOUR, MINUTE, moment
 from fogward.web.api.common import (
@@ -60,7 +60,7 @@ async def set_care(
 ) -> Patient:
     """Change a patient's SpO2 scale, pregnancy, comfort care or schedule of observations."""
     for name in data.observe or ():
-        measure_named(name)
+        measure_named(name, MEASURES)
     return await gateway.saved(gateway.registry.set_care(patient_id, who.name, **data.given()))
 
 

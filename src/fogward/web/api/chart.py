@@ -66,7 +66,7 @@ async def list_readings(
 ) -> Page[ReadingView]:
     """List readings, oldest first. With `in_error`, those marked as entered in error instead."""
     gateway.registry.patients[patient_id]
-    measures = [measure_named(measure).name] if measure else list(MEASURES)
+    measures = [measure_named(measure, MEASURES).name] if measure else list(MEASURES)
     start = (seconds(since, 0), 0)
     if after:
         time, last_id = read_cursor(after)

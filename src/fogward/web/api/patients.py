@@ -10,7 +10,7 @@ from msgspec.structs import asdict, astuple
 
 from fogward.domain import limits
 from fogward.domain.errors import InvalidError
-from fogward.domain.measures import MEASURES, measure_named
+from fogward.domain.measures import ALL_MEASURES, MEASURES, measure_named
 from fogward.domain.records import Patient, Sex
 from fogward.gateway.gateway import Gateway
 from fogward.web.api.common import (
@@ -187,10 +187,12 @@ def _limits(gateway: Gateway, patient_id: str) -> dict[str, LimitView]:
         gateway.registry.patients[patient_id].limits,
         gateway.registry.limits(patient_id),
     )
+    watch = gateway.monitor.patients.get(patient_id)
+    measured = {track.measure.name for track in watch.vitals.tracks()} if watch else set()
     return {
         name: LimitView(*astuple(in_force[name]), unit=measure.unit, own=name in own)
-        for name, measure in MEASURES.items()
-        if name in in_force
+        for name, measure in ALL_MEASURES.items()
+        if name in in_force and (name in MEASURES or name in own or name in measured)
     }
 
 

@@ -1,0 +1,95 @@
+"""Room temperature, skin conductance, position, posture and a device's battery."""
+
+import pytest
+
+from fogward.devices import payloads
+
+AROUND = {
+    "room_temperature": 0,
+    "skin_conductance": 4.25,
+    "latitude": 0,
+    "longitude": -78.467834,
+    "posture": "Prone",
+}
+
+
+@pytest.mark.parametrize(
+    ("message", "numbers", "fault"),
+    [
+        ({"room_temperature": {"value": 23, "unit": "°F"}}, {"room_temperature": -5}, None),
+        ({"skin_conductance": {"value": 5e-6, "unit": "S"}}, {"skin_conductance": 5}, None),
+        ({"skin_conductance": 0, "latitude": None, "longitude": None}, {}, None),
+        ({"battery": 0}, {"battery": 0}, None),
+        ({"battery": {"value": 3.5, "unit": "%"}}, {"battery": 3.5}, None),
+        ({"battery": 3.7}, {}, "may be volts"),
+        ({"battery": 3700}, {}, "impossible"),
+        ({"latitude": 6.5}, {}, "needs both"),
+        ({"latitude": 96.5, "longitude": 3.4}, {}, "impossible"),
+        ({"posture": "flying"}, {}, "must be one of upright"),
+    ],
+)
+def test_reading_the_other_measures(message, numbers, fault):
+    found, faults = payloads.others(message)
+    assert found == numbers
+    assert fault in faults[0] if fault else not faults
+
+
+def test_they_are_no_vital_signs(gateway):
+    patient = gateway.admit()
+    before = gateway.tile(patient)
+    receipt = gateway.send(gateway.device(patient), AROUND | {"room_temperature": 21})
+    assert receipt == {"stored": 5, "duplicates": 0, "rejected": []}
+    assert gateway.tile(patient) == before
+    assert gateway.readings(patient) == []
+    assert gateway.get(f"/api/patients/{patient}/trends")["items"] == []
+    path = f"/api/patients/{patient}"
+    assert gateway.api.post(f"{path}/observations", json=AROUND).is_client_error
+    assert gateway.api.patch(f"{path}/care", json={"observe": ["posture"]}).is_client_error
+
+    cuff = gateway.device(shared=True)
+    gateway.send(cuff, AROUND | {"battery": 50})
+    assert gateway.get("/api/waiting")["items"] == []
+
+
+def test_a_field_used_in_another_way_faults_no_vital_sign(gateway):
+    patient = gateway.admit()
+    device = gateway.device(patient)
+    receipt = gateway.send(device, {"spo2": 97, "battery": "ok", "position": "left arm"})
+    assert receipt == {"stored": 1, "duplicates": 0, "rejected": []}
+    assert "battery must be a number" in gateway.get(f"/api/devices/{device['id']}")["unread"]
+    assert "must be a number" in gateway.send(device, {"battery": "ok"})["rejected"][0]["cause"]
+
+
+def test_a_hot_room_alarms_through_a_restart_and_a_merge(gateway):
+    patient, kept = gateway.admit(), gateway.admit("Ada O.")
+    device, limits = gateway.device(patient), f"/api/patients/{patient}/limits"
+    assert "room_temperature" not in gateway.get(limits)
+    gateway.send(device, {"room_temperature": 37})
+    assert gateway.get(limits)["room_temperature"]["high"] == 35
+    gateway.restart()
+    gateway.skip(2)
+    assert "37 °C is above" in gateway.alarms(patient)["room_temperature_high"]["reason"]
+    assert gateway.api.put(f"{limits}/room_temperature", json={"high": 40}).is_success
+    assert "room_temperature_high" not in gateway.alarms(patient)
+    assert gateway.api.put(f"{limits}/latitude", json={"high": 40}).is_client_error
+    for page in (f"/patients/{patient}", "/handover"):
+        assert gateway.api.get(page).is_success
+    gateway.post(f"/api/patients/{patient}/merge", into=kept, reason="the same person")
+    (moved,) = gateway.core.store.queries.newest(kept, "room_temperature", 0, gateway.now(), 5)
+    assert moved.number == 37
+
+
+def test_a_battery_is_the_devices_and_no_sign_of_readings(gateway):
+    patient = gateway.admit()
+    device = gateway.device(patient, interval_s=1)
+    gateway.stream(device, 12, battery=18)
+    gateway.restart()
+    gateway.skip(11)
+    shown, alarms = gateway.get(f"/api/devices/{device['id']}"), gateway.alarms(patient)
+    assert (shown["battery"]["percent"], shown["last_reading"]) == (18, None)
+    assert (alarms["battery_low"]["priority"], alarms["battery_low"]["technical"]) == ("low", True)
+    assert "device_silent" in alarms
+    assert gateway.core.store.queries.rows("SELECT count(*) FROM readings") == [(1,)]
+    for percent, priority in ((4, "medium"), (22, "medium"), (80, None)):
+        gateway.stream(device, 1, battery=percent)
+        assert gateway.alarms(patient).get("battery_low", {}).get("priority") == priority
