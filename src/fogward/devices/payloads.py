@@ -196,7 +196,7 @@ def waveform(signal: Signal, item: dict[str, Any]) -> Waveform:
     if not 1e-12 <= abs(message.scale) <= 1e6:
         raise InvalidError(f"scale is {message.scale:g}, but must be the {form.unit} of one count")
     samples = np.array(channels, np.float64)
-    if (np.abs(samples) >= 2**31 - 1).any():
+    if np.count_nonzero(np.abs(samples) >= 2.0**31 - 1):
         raise InvalidError(f"a sample is NaN or beyond 32 bits; send null for {form.missing}")
     if signal == "ecg":
         return Waveform(signal, message.fs, message.scale, samples[0])

@@ -23,6 +23,7 @@ COUNTED_AS = f"signal - {ECG - 1}"
 
 _LEAD_OFF = np.iinfo(np.int32).min
 _LARGEST = 2.0**31 - 1
+_SIGN_BIT = np.array(31, np.int32)
 
 
 def counted_as(code: int) -> int:
@@ -38,13 +39,14 @@ def pack(samples: NDArray[np.float64], scale: float) -> tuple[bytes, float]:
     """
     samples = samples.T.ravel()  # One channel after another.
     off = np.isnan(samples)
-    known = np.where(off, 0.0, samples)
-    factor = _decimal_factor(known)
-    counts = np.rint(known * factor).astype(np.int32)
-    counts[off] = _LEAD_OFF
+    any_off = np.count_nonzero(off)
+    whole, factor = _made_whole(np.where(off, 0.0, samples) if any_off else samples)
+    counts = whole.astype(np.int32)
+    if any_off:
+        counts[off] = _LEAD_OFF
     steps = counts.copy()
-    steps[1:] -= counts[:-1]
-    folded = ((steps << 1) ^ (steps >> 31)).astype("<i4", copy=False)
+    np.subtract(counts[1:], counts[:-1], steps[1:])
+    folded = ((steps + steps) ^ (steps >> _SIGN_BIT)).astype("<i4", copy=False)
     planes = folded.view(np.uint8).reshape(-1, 4).T.tobytes()
     packer = zlib.compressobj(wbits=-9, memLevel=5, strategy=zlib.Z_RLE)
     return packer.compress(planes) + packer.flush(), scale / factor
@@ -60,9 +62,19 @@ def unpack(packed: bytes, scale: float, code: int = ECG) -> Samples:
     return samples if code == ECG else samples.reshape(SIGNALS[code][1], -1).T
 
 
-def _decimal_factor(samples: NDArray[np.float64]) -> float:
-    """Return the least power of ten that makes the samples whole, or the most that fits."""
-    factor, peak = 1.0, float(np.abs(samples).max())
-    while peak * factor * 10 <= _LARGEST and (np.rint(samples * factor) / factor != samples).any():
+def _made_whole(samples: NDArray[np.float64]) -> tuple[NDArray[np.float64], float]:
+    """Multiply by the least power of ten that makes the samples whole, or the most that fits.
+
+    Chunks are short, so the cost is in the number of NumPy calls. Bytes compare without one.
+    """
+    whole, factor, exact = np.rint(samples), 1.0, samples.tobytes()
+    if whole.tobytes() == exact:
+        return whole, factor
+    sizes = np.abs(samples)
+    peak = float(sizes[sizes.argmax()])
+    while peak * factor * 10 <= _LARGEST:
         factor *= 10
-    return factor
+        whole = np.rint(samples * factor)
+        if (whole / factor).tobytes() == exact:
+            break
+    return whole, factor
