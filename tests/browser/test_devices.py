@@ -93,3 +93,20 @@ def test_a_patients_device_is_marked_as_shared(gateway, visit):
     submit(page, "Save", shared="true")
     expect(page.locator("#devices")).to_contain_text("shared between beds")
     assert gateway.get(f"/api/devices/{device['id']}")["patient_id"] is None
+
+
+def test_a_devices_messages_are_followed_as_they_come(gateway, visit):
+    device = gateway.device(name="Oximeter")
+    page = visit("/devices")
+    press(page, "Messages")
+    dialog = page.get_by_role("dialog")
+    expect(dialog.get_by_text("Nothing has come from this device")).to_be_visible()
+
+    gateway.send(device, {"temperature": {"value": 98.6, "unit": "degF"}, "<b>": 1, "spo2": 140})
+    expect(dialog).to_contain_text("Partly refused")
+    for words in ("degF", "Temperature 37 °C", "Ignored: '<b>'", "spo2 140 % is impossible"):
+        expect(dialog).to_contain_text(words)
+
+    gateway.call(gateway.core.intake.decoded, device["id"], "vitals", [{"spo2": 96}], b"\x00\x60")
+    expect(dialog.locator("article")).to_have_count(2)
+    expect(dialog).to_contain_text("00 60")

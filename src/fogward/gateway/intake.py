@@ -15,6 +15,7 @@ from fogward.domain.recordings import CHANNELS, Signal
 from fogward.domain.time import LATE_AFTER, Clock
 from fogward.gateway.device_watch import DeviceWatch
 from fogward.gateway.district.sites import MOST_AT_ONCE, Sites
+from fogward.gateway.last_messages import LastMessages
 from fogward.gateway.monitor import Monitor
 from fogward.gateway.registry import Registry
 from fogward.store import waveforms
@@ -52,6 +53,7 @@ class Intake:
         self._log, self._registry, self._monitor, self._clock = log, registry, monitor, clock
         self._sites = sites
         self.messages = 0
+        self.last = LastMessages()
         self.doubts_own_clock: Callable[[], bool] = lambda: False
 
     def from_device(
@@ -94,18 +96,18 @@ class Intake:
                 # Left unanswered, it would be sent again for ever, ahead of all that follows it.
                 logger.exception("A message from device %s could not be taken.", device_id)
                 receipt.rejected.append(Rejection(index, f"could not be read: {error!r:.100}"))
+        cause = None
         if receipt.rejected:
             more = len(receipt.rejected) - 1
             cause = receipt.rejected[0].cause + (f" (and {more} more)" if more else "")
-            self.set_aside(device_id, kind, raw, cause)
+            self._refuse(device_id, kind, raw, cause)
+        self.last.note(device_id, (arrived, kind, raw, items, receipt, cause))
         return receipt
 
     def set_aside(self, device_id: str, topic: str, payload: bytes, cause: str) -> None:
-        self._log.set_aside(device_id, topic, cause, payload)
-        if self._sites.has(device_id):
-            self._sites.refused[device_id] = cause
-        elif (watch := self._monitor.devices[device_id]).device.interval_s is None:
-            watch.refused = (self._clock.now(), cause)
+        """Keep a message of which nothing could be read, with the cause."""
+        self._refuse(device_id, topic, payload, cause)
+        self.last.note(device_id, (self._clock.now(), topic, payload, [], Receipt(0, 0, []), cause))
 
     def by_hand(self, patient_id: str, item: object, user_id: str) -> Receipt:
         return self.typed(f"hand/{user_id}/{patient_id}", patient_id, item)
@@ -149,6 +151,13 @@ class Intake:
         if receipt.stored and (watch := self._monitor.patients.get(patient_id)):
             watch.risk.recall_at = min(watch.risk.recall_at, self._clock.now() + _IMPORT_SETTLES_S)
         return receipt
+
+    def _refuse(self, device_id: str, topic: str, payload: bytes, cause: str) -> None:
+        self._log.set_aside(device_id, topic, cause, payload)
+        if self._sites.has(device_id):
+            self._sites.refused[device_id] = cause
+        elif (watch := self._monitor.devices[device_id]).device.interval_s is None:
+            watch.refused = (self._clock.now(), cause)
 
     def _from_site(self, site_id: str, kind: str, payload: bytes) -> Receipt:
         """Take a mosquito site's message, which no chart, limit or alarm ever sees."""

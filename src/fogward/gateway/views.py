@@ -145,6 +145,8 @@ class SetAside(Struct, kw_only=True):
     topic: str
     cause: str
     payload: str
+    hex: str | None
+    """Its first 2,048 bytes, if it is not text."""
 
 
 class Check(Struct, kw_only=True):

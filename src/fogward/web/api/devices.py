@@ -1,4 +1,4 @@
-"""Devices, their tokens, and the messages of theirs that were set aside."""
+"""Devices, their tokens, their last messages, and those that were set aside."""
 
 import asyncio
 from typing import Annotated
@@ -12,6 +12,7 @@ from fogward.domain.errors import ForbiddenError
 from fogward.domain.time import DAY, moment
 from fogward.domain.wearables import Calibration, Worn
 from fogward.gateway.gateway import Gateway
+from fogward.gateway.last_messages import LastMessage, as_hex
 from fogward.gateway.views import DeviceView, SetAside
 from fogward.security.accounts import Principal
 from fogward.web.api.common import (
@@ -106,6 +107,12 @@ async def retire_device(gateway: TheGateway, who: Caller, device_id: FromPath[st
     return await gateway.saved(gateway.board.device(device_id))
 
 
+@get(f"{DEVICE}/messages", action="assign_devices")
+async def last_messages(gateway: TheGateway, device_id: FromPath[str]) -> Page[LastMessage]:
+    """Give the last message of each kind, and the last refused, since the gateway started."""
+    return Page(gateway.intake.last.of(gateway.registry.devices[device_id].id))
+
+
 @get("/api/set-aside", action="assign_devices")
 async def list_set_aside(
     request: Request,
@@ -125,6 +132,7 @@ async def list_set_aside(
             topic=topic,
             cause=cause,
             payload=payload.decode(errors="backslashreplace"),
+            hex=as_hex(payload),
         )
         for row_id, time, device, topic, cause, payload in rows
     ]
@@ -145,5 +153,6 @@ ROUTES = [
     edit_device,
     replace_token,
     retire_device,
+    last_messages,
     list_set_aside,
 ]

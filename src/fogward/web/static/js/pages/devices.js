@@ -9,6 +9,7 @@ import { alphabetically, bedAndName } from "../core/words.js";
 import { offerCopy } from "../parts/copy.js";
 import { showDevice } from "../parts/device-state.js";
 import { examples } from "../parts/examples.js";
+import { openMessages } from "../parts/last-messages.js";
 import "../parts/shell.js";
 import { setOptions, table } from "../parts/table.js";
 
@@ -85,6 +86,7 @@ const showDevices = table(
   (view, current) => {
     for (const name of ["edit", "token", "retire"])
       onClick(view[name], () => openFor(forms[name], current()));
+    onClick(view.messages, () => openMessages(current()));
   },
 );
 
@@ -92,7 +94,8 @@ const setAside = $("#set-aside");
 const showSetAside =
   setAside &&
   table(setAside, "set-aside-row", (view, message) => {
-    const { time, device_id: id, topic, cause, payload } = message;
+    const { time, device_id: id, topic, cause } = message;
+    const payload = message.hex ?? message.payload;
     fill(view, { time: when(time, secondOf), device: names.get(id) ?? id, topic, cause, payload });
   });
 
