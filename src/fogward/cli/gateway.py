@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from fogward.cli.options import DEFAULT_DATA, Data
+from fogward.cli.options import DEFAULT_DATA, DEFAULT_HTTP, DEFAULT_MQTT, Data
 from fogward.domain.errors import InvalidError
 
 if TYPE_CHECKING:
@@ -24,8 +24,8 @@ token = App(name="token", help="Make API tokens.")
 def serve(
     *,
     data: Data = DEFAULT_DATA,
-    http: str = "127.0.0.1:8470",
-    mqtt: str = "127.0.0.1:1883",
+    http: str = DEFAULT_HTTP,
+    mqtt: str = DEFAULT_MQTT,
     mqtt_plain: str | None = None,
     name: Annotated[tuple[str, ...], Parameter(negative="", show_default=False)] = (),
     zone: str | None = None,
@@ -33,6 +33,7 @@ def serve(
     proxy: Annotated[tuple[str, ...], Parameter(negative="", show_default=False)] = (),
     certificate: Path | None = None,
     key: Path | None = None,
+    mdns: bool = True,
 ) -> None:
     """Run the gateway.
 
@@ -48,6 +49,7 @@ def serve(
         proxy: The address or network of a reverse proxy, whose forwarded headers are believed.
         certificate: A PEM certificate chain for the public name. Renewals are picked up.
         key: That certificate's private key.
+        mdns: Announce the listeners that are off loopback, under a .local name.
     """
     from fogward.gateway.gateway import Site
     from fogward.web.public import proxy_network, public_origin
@@ -66,7 +68,9 @@ def serve(
     if (certificate or key) and not files:
         raise InvalidError("--certificate and --key go together, and need --public-url")
     proxies = tuple(map(proxy_network, proxy))
-    listeners = Listeners(Address.parse(http), Address.parse(mqtt), plain, name, proxies, files)
+    listeners = Listeners(
+        Address.parse(http), Address.parse(mqtt), plain, name, proxies, files, mdns
+    )
     origin = public_origin(public_url) if public_url else None
     _run(Site(data, local_zone(zone), public_url=origin), listeners, greet)
 

@@ -9,3 +9,4 @@ Data = Annotated[
     Path, Parameter(env_var="FOGWARD_DATA", help="The folder that holds all the gateway keeps.")
 ]
 DEFAULT_DATA = Path("fogward-data")
+DEFAULT_HTTP, DEFAULT_MQTT = "127.0.0.1:8470", "127.0.0.1:1883"

@@ -144,6 +144,8 @@ class Gateway:
         """The certificate authority's certificate, when any listener uses TLS."""
         self.certificate: Check | None = None
         """The state of the public certificate, when the gateway serves one."""
+        self.mdns: Check | None = None
+        """How the announcement on the network stands, when there is one."""
         self._counts: deque[tuple[float, int]] = deque([(clock.steady(), 0)], maxlen=10)
 
     @asynccontextmanager
@@ -236,7 +238,7 @@ class Gateway:
             self._check("Disk", free, "disk_full"),
             self._check("Clock", "No fault seen.", "gateway_clock"),
             *([backups] if self.backups.schedule else []),
-            *([self.certificate] if self.certificate else []),
+            *filter(None, [self.certificate, self.mdns]),
             *([messages] if len(self.messages.directory.channels) else []),
             *self.adapters.checks(),
         ]

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from ssl import SSLContext
 from typing import Any, NamedTuple, TypeVar
+from urllib.parse import urlsplit
 
 import uvicorn
 
@@ -19,6 +20,7 @@ from fogward.domain.errors import ConflictError, InvalidError
 from fogward.domain.time import Clock
 from fogward.gateway.folder import Console, Folder
 from fogward.gateway.gateway import Gateway, Site
+from fogward.web.announcer import announced, local_name
 from fogward.web.app import create_app
 from fogward.web.public import PublicDoor
 
@@ -74,6 +76,8 @@ class Listeners:
     """The networks whose `X-Forwarded-For` and `X-Forwarded-Proto` are believed."""
     certificate: tuple[Path, Path] | None = None
     """The chain and the key for the public name. With them `http` speaks TLS on loopback too."""
+    mdns: bool = False
+    """Whether to announce those that are off loopback."""
 
     @property
     def secured(self) -> list[Address]:
@@ -136,7 +140,8 @@ async def serving(
             running = Running(gateway, url, asyncio.get_running_loop())
             try:
                 with folder.announced(running.console) if watching else nullcontext():
-                    yield running
+                    async with _announced(gateway, listeners, http_socket):
+                        yield running
             finally:
                 server.should_exit = True
                 await task
@@ -203,14 +208,30 @@ def _certificates(
     from fogward.web.tls import certificates
 
     hosts = [each.host for each in listeners.secured if not each.is_wildcard]
-    return certificates(gateway, [*listeners.names, *hosts], listeners.certificate)
+    return certificates(gateway, [*_names(gateway, listeners), *hosts], listeners.certificate)
+
+
+def _announced(
+    gateway: Gateway, listeners: Listeners, http_socket: socket.socket
+) -> AbstractAsyncContextManager[None]:
+    if not listeners.mdns:
+        return nullcontext()
+    urls = [Address(*http_socket.getsockname()[:2]).url("https")]
+    for url, host in zip(map(urlsplit, gateway.mqtt_urls), gateway.mqtt.bound, strict=True):
+        urls.append(Address(host, url.port or 0).url(url.scheme))
+    name = local_name(gateway.store.log.site_id)
+    return announced(name, urls, lambda check: setattr(gateway, "mdns", check))
+
+
+def _names(gateway: Gateway, listeners: Listeners) -> list[str]:
+    return [*listeners.names, local_name(gateway.store.log.site_id)]
 
 
 def _application(gateway: Gateway, listeners: Listeners) -> Any:
     app, public_url = create_app(gateway), gateway.site.public_url
     if public_url is None:
         return app
-    names = [*listeners.names, listeners.http.host]
+    names = [*_names(gateway, listeners), listeners.http.host]
     return PublicDoor(app, public_url, names, proxied=bool(listeners.proxies))
 
 

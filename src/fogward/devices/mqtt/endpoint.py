@@ -32,6 +32,11 @@ class MqttEndpoint:
     def serving(self) -> bool:
         return bool(self._servers) and all(server.is_serving() for server in self._servers)
 
+    @property
+    def bound(self) -> list[str]:
+        """Each listener's address in numbers, in the order in which they were opened."""
+        return [server.sockets[0].getsockname()[0] for server in self._servers]
+
     async def listen(self, host: str, port: int, tls: ssl.SSLContext | None) -> int:
         """Listen on one more address, and return its port."""
 
