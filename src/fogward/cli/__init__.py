@@ -4,12 +4,13 @@ import sys
 
 from cyclopts import App
 
-from fogward.cli import analyze, backup, files, gateway, lab, outbreak, users
+from fogward.cli import analyze, backup, doctor, files, gateway, lab, outbreak, users
 from fogward.domain.errors import FogwardError
 
 app = App(name="fogward", help="Patient monitoring that keeps working when the internet doesn't.")
 app.command(gateway.demo)
 app.command(gateway.serve)
+app.command(doctor.doctor)
 app.command(gateway.token)
 app.command(users.app)
 for command in backup.COMMANDS:

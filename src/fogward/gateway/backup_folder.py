@@ -10,9 +10,12 @@ _MARKER = "fogward-backups.txt"
 _NOTICE = "fogward backs up to this folder only while this file is here.\n"
 
 
-class BackupFolder:
+def is_there(folder: Path) -> bool:
     """An unplugged disk can leave an empty folder in its place, so a file marks the real one."""
+    return (folder / _MARKER).exists()
 
+
+class BackupFolder:
     def __init__(self, path: str, epoch: str) -> None:
         self._path = Path(path)
         # Gateways may share a folder, and a restored copy must not thin out the original's files.
@@ -31,7 +34,7 @@ class BackupFolder:
             raise InvalidError(f"cannot write to {self._path}: {error.strerror}") from None
 
     def next_file(self, clock: Clock) -> Path:
-        if not (self._path / _MARKER).exists():
+        if not is_there(self._path):
             raise ConflictError(
                 f"the backup folder {self._path} is missing; plug its disk in, "
                 "or save the schedule again if the disk is a new one"

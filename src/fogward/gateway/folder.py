@@ -61,15 +61,21 @@ class Folder:
     def console(self) -> Console | None:
         """Return the way to the gateway that is running here, if one is."""
         try:
-            console = msgspec.json.decode(self._console.read_bytes(), type=Console)
+            if (console := self.last_console()) is None:
+                return None
             with self._lock.acquire(timeout=0):
                 return None
         except Timeout:
             return console
-        except FileNotFoundError:
-            return None
         except OSError as error:
             raise InvalidError(f"cannot use {self.path} for data: {error.strerror}") from None
+
+    def last_console(self) -> Console | None:
+        """Return the way to a gateway that is running here, or that was killed here."""
+        try:
+            return msgspec.json.decode(self._console.read_bytes(), type=Console)
+        except FileNotFoundError:
+            return None
 
     def forget_lock(self) -> None:
         """Delete the lock's file if it is all that the folder holds."""

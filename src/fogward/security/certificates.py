@@ -80,6 +80,16 @@ def server_files(folder: Path, names: Iterable[str], now: datetime | None = None
     return files
 
 
+def served_certificate(folder: Path) -> x509.Certificate | None:
+    """Return the gateway's certificate, if it fits its key and the authority. Nothing is made."""
+    _authority_key(folder / "ca.crt", folder / "ca.key")
+    authority, key = _read_certificate(folder / "ca.crt"), _read_key(folder / "server.key")
+    present = _read_certificate(folder / "server.crt")
+    return (
+        present if present and key and authority and _issued_for(present, key, authority) else None
+    )
+
+
 def _alternative_names(names: Iterable[str]) -> set[x509.GeneralName]:
     found = {_alternative_name(name) for name in names if name}
     for name in _own_names():
@@ -108,14 +118,7 @@ def _alternative_name(name: str) -> x509.GeneralName:
 
 
 def _authority(path: Path, key_path: Path) -> tuple[x509.Certificate, _Key]:
-    key = _read_key(key_path)
-    if key is None:
-        if path.exists():  # Starting afresh unasked would cut off every device that trusts it.
-            raise InvalidError(
-                f"{key_path} is missing or damaged. Restore it from a backup, or delete {path} "
-                "to make a new authority, which every device and browser must then be given."
-            )
-        key = _new_key(key_path)
+    key = _authority_key(path, key_path) or _new_key(key_path)
     certificate = _read_certificate(path)
     if certificate is None or certificate.public_key() != key.public_key():
         certificate = (
@@ -126,6 +129,16 @@ def _authority(path: Path, key_path: Path) -> tuple[x509.Certificate, _Key]:
         )
         _write_certificate(path, certificate)
     return certificate, key
+
+
+def _authority_key(path: Path, key_path: Path) -> _Key | None:
+    key = _read_key(key_path)
+    if key is None and path.exists():  # Starting afresh would cut off every device that trusts it.
+        raise InvalidError(
+            f"{key_path} is missing or damaged. Restore it from a backup, or delete {path} "
+            "to make a new authority, which every device and browser must then be given."
+        )
+    return key
 
 
 def _authority_name(key: _Key) -> x509.Name:
