@@ -98,7 +98,7 @@ def test_a_patients_device_is_marked_as_shared(gateway, visit):
 def test_a_devices_messages_are_followed_as_they_come(gateway, visit):
     device = gateway.device(name="Oximeter")
     page = visit("/devices")
-    press(page, "Messages")
+    press(page, "See what it sent")
     dialog = page.get_by_role("dialog")
     expect(dialog.get_by_text("Nothing has come from this device")).to_be_visible()
 

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 SHOWN_BYTES = 2048
 SHOWN_OBJECTS = 10
-_KEPT_WHOLE_BYTES = 16 << 10
+_KEPT_WHOLE_BYTES = 64 << 10
+"""A larger message is put into words at once, so that its objects need not be kept."""
 _REFUSED = ""
 """Stands beside the kinds for the last refusal, which good messages must not push out of sight."""
 _UNITS = {"ecg": " mV", "motion": " g"}
@@ -83,6 +84,8 @@ def as_hex(raw: bytes) -> str | None:
     ('10 48 00 04', None)
     """
     text = raw[:SHOWN_BYTES].decode(errors="surrogateescape")
+    if text.isprintable():
+        return None
     odd = sum(not (letter.isprintable() or letter in "\t\r\n") for letter in text)
     return raw[:SHOWN_BYTES].hex(" ") if odd > len(text) / 20 else None
 
@@ -90,6 +93,8 @@ def as_hex(raw: bytes) -> str | None:
 def _as_text(raw: bytes) -> str:
     """Spell out what cannot be seen, since a stray byte may be the very fault."""
     text = raw[:SHOWN_BYTES].decode(errors="backslashreplace").replace("\r\n", "\n")
+    if text.isprintable():
+        return text
     return "".join(
         letter if letter.isprintable() or letter in "\t\n" else ascii(letter)[1:-1]
         for letter in text.replace("\r", "\n")
