@@ -5,6 +5,7 @@ The values are real and none was tuned on. Clocks, arrival times and row ids are
 
 import argparse
 import csv
+import gc
 import gzip
 import random
 import time
@@ -145,8 +146,11 @@ def main() -> None:
     rows = []
     for name, devices in wards.items():
         messages = log(devices)
+        gc.freeze()  # Or a batch may pay for a collection of all that this script holds.
         peer = np.mean([message.mqtt_bytes for message in messages])
-        results = [send(messages, each) for each in (1, 5, seconds)]
+        results = [
+            np.median([send(messages, each) for _ in range(3)], axis=0) for each in (1, 5, seconds)
+        ]
         sizes = [f"{size:.1f} ({peer / size:.1f}×)" for size, _, _ in results]
         speeds = ["{1:.0f}, {2:.0f}".format(*result) for result in results[::2]]
         rows.append([name, str(len(devices)), f"{peer:,.0f}", *sizes, *speeds])

@@ -5,7 +5,7 @@ import random
 import subprocess
 import sys
 import zlib
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import numpy as np
 import pytest
@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fogward.domain.errors import InvalidError, TooLargeError
-from fogward.store import waveforms, wire
+from fogward.store import database, waveforms, wire
 from fogward.store.wire import blobs, columns, samples
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -79,6 +79,16 @@ def sent(table, rows, **options):
 @given(data=st.data())
 def test_any_rows_come_back_exactly(table, data):
     sent(table, data.draw(st.lists(ROWS[table], max_size=8)))
+
+
+@pytest.mark.parametrize("table", ROWS)
+def test_rows_come_back_as_the_store_gives_them(table, tmp_path):
+    rows = ward(table)
+    with closing(database.open_writer(tmp_path / "log.db")) as db, db:
+        db.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows)
+        stored = db.execute(f"SELECT * FROM {table} ORDER BY id").fetchall()
+    assert len(stored) == len(rows)
+    sent(table, stored)
 
 
 def test_many_rows_and_many_measures_come_back():
