@@ -14,7 +14,7 @@ from litestar.types import Message, Scope
 from fogward.devices.payloads import MAX_BYTES
 from fogward.gateway.gateway import Gateway
 from fogward.security.accounts import Principal
-from fogward.web import access, api, pages
+from fogward.web import access, api, fhir, pages
 from fogward.web.api.common import Request
 from fogward.web.api.live import Feed
 from fogward.web.problems import problem_of, problem_response
@@ -65,7 +65,7 @@ def create_app(gateway: Gateway) -> Litestar:
         return schema()
 
     return Litestar(
-        [*api.ROUTES, *pages.ROUTES, openapi],
+        [*api.ROUTES, *fhir.ROUTES, *pages.ROUTES, openapi],
         guards=[access.guard],
         dependencies=dependencies,
         state=State({"gateway": gateway, "feed": Feed(gateway)}),
@@ -79,6 +79,8 @@ def create_app(gateway: Gateway) -> Litestar:
 
 def _on_error(request: Request, error: Exception) -> Response[Any]:
     problem = problem_of(error)
+    if fhir.is_fhir(request.url.path):
+        return fhir.outcome(problem)
     wants_page = "text/html" in request.headers.get("accept", "")
     if wants_page and not request.url.path.startswith("/api/"):
         return pages.error_page(request, problem)

@@ -1,0 +1,79 @@
+"""The one contract of whatever gives resources: a feed yields them in order, not yet made."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
+from typing import NamedTuple
+
+from fogward.domain.records import R
+from fogward.gateway.corrections import in_error
+from fogward.gateway.gateway import Gateway
+from fogward.gateway.reports.sources import Sources
+from fogward.store import scans
+from fogward.store.rows import millis
+from fogward.web.fhir.elements import Json
+
+END = 10**15
+"""In milliseconds, further from 1970 than any date."""
+
+
+class Found(NamedTuple):
+    time: int
+    id: str
+    make: Callable[[], Json | None]
+    """Gives None if there turns out to be nothing to say."""
+    name: str = ""
+    """Orders those of one time, ahead of the id."""
+
+
+place_of = attrgetter("time", "name", "id")
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where a feed is to look. It runs on a thread, so it takes only fixed parts of `gateway`."""
+
+    gateway: Gateway
+    sources: Sources
+    patient_ids: frozenset[str] | None
+    """None stands for everyone."""
+    period: range
+    sort: str
+    descending: bool
+    size: int
+    errors: bool
+    """Whether what was entered in error is wanted too."""
+    could_match: Callable[[Json], bool]
+    """Given the part that many resources share, says whether any of them could be wanted."""
+
+    @property
+    def patients(self) -> list[str]:
+        known = self.sources.patients.keys()
+        return list(known if self.patient_ids is None else known & self.patient_ids)
+
+    @property
+    def names(self) -> Mapping[int, str]:
+        return self.gateway.store.log.names.ids
+
+    @property
+    def scan(self) -> scans.Scan:
+        charts = self.patients
+        charts += [in_error(chart) for chart in charts if self.errors]
+        return scans.Scan(charts, self.period.start, self.period.stop, self.descending, self.size)
+
+    def in_order(self, found: Iterable[Found]) -> list[Found]:
+        return sorted(found, key=place_of, reverse=self.descending)
+
+
+Feed = Callable[[Scope], Iterable[Found]]
+
+
+def filed(scope: Scope, kind: type[R], make: Callable[[R], Json | None]) -> Iterator[Found]:
+    """Yield a resource for each record of a kind, at the time that it is filed under."""
+    for _, records in scans.records(scope.sources.queries, scope.scan, kind):
+        yield from scope.in_order(
+            Found(millis(time.timestamp()), record.id, partial(make, record))
+            for record in records
+            if (time := record.filed_under[1])
+        )

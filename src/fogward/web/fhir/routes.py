@@ -1,0 +1,146 @@
+"""The routes under /fhir. Each type shares them, since the router does not backtrack."""
+
+import asyncio
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+from litestar import Response, get, post
+from litestar.exceptions import HTTPException
+from litestar.params import FromPath
+from litestar.response import Stream
+
+from fogward.domain.errors import InvalidError, NotFoundError, TooLargeError
+from fogward.domain.time import moment
+from fogward.gateway.gateway import Gateway
+from fogward.gateway.reports.sources import Sources
+from fogward.web.api.common import Request, TheGateway
+from fogward.web.csv_export import download
+from fogward.web.fhir import replies
+from fogward.web.fhir.kinds import Kind, kind_named
+from fogward.web.fhir.results import Results
+from fogward.web.fhir.search import CURSOR, Pairs, Search
+
+ROOT = "/fhir"
+MOST_QUERY_BYTES = 16 << 10
+
+_FORM = "application/x-www-form-urlencoded"
+
+
+def is_fhir(path: str) -> bool:
+    return f"{path}/".startswith(f"{ROOT}/")
+
+
+@get(f"{ROOT}/metadata", action="view")
+async def metadata(request: Request, gateway: TheGateway) -> Response[bytes]:
+    _pairs(request)
+    return replies.reply(replies.capabilities(_base(request), gateway.started))
+
+
+@get(f"{ROOT}/{{kind:str}}", action="view")
+async def search(request: Request, gateway: TheGateway, kind: FromPath[str]) -> Response[bytes]:
+    return await _searched(request, gateway, kind_named(kind), _pairs(request))
+
+
+@post(f"{ROOT}/{{kind:str}}/_search", action="view", status_code=200)
+async def search_by_form(
+    request: Request, gateway: TheGateway, kind: FromPath[str]
+) -> Response[bytes]:
+    known, body = kind_named(kind), await request.body()
+    if body and request.content_type[0] != _FORM:
+        raise HTTPException(status_code=415, detail=f"send the parameters as {_FORM}")
+    return await _searched(request, gateway, known, _pairs(request, body))
+
+
+@get(f"{ROOT}/{{kind:str}}/{{resource_id:str}}", action="view")
+async def read(
+    request: Request, gateway: TheGateway, kind: FromPath[str], resource_id: FromPath[str]
+) -> Response[bytes]:
+    _pairs(request)
+    wanted = Search([kind_named(kind)], ids=frozenset([resource_id]), errors=True, count=1)
+    results = Results(gateway, await Sources.of(gateway), wanted, _base(request))
+    if resource := await asyncio.to_thread(next, results.resources(), None):
+        return replies.reply(resource)
+    raise NotFoundError(f"there is no {kind} with the id {resource_id!r:.60}")
+
+
+@get(f"{ROOT}/{{kind:str}}/{{resource_id:str}}/{{part:str}}", action="view")
+async def of_a_patient(
+    request: Request,
+    gateway: TheGateway,
+    kind: FromPath[str],
+    resource_id: FromPath[str],
+    part: FromPath[str],
+) -> Response[Any]:
+    """Search a patient's resources of one type, or give `$everything`."""
+    if kind != "Patient" or part == "Patient":
+        raise NotFoundError("only Patient/ID/$everything and Patient/ID/TYPE are served here")
+    patient_id, pairs = gateway.registry.chartable(resource_id), _pairs(request)
+    if part != "$everything":
+        return await _searched(
+            request, gateway, kind_named(part), [("patient", patient_id), *pairs]
+        )
+    base, sources = _base(request), await Sources.of(gateway)
+    wanted, url = (
+        Search.everything(patient_id, pairs, sources),
+        f"{base}/Patient/{patient_id}/{part}",
+    )
+    results = Results(gateway, sources, wanted, base)
+    if {"_count", "_summary", CURSOR} & dict(pairs).keys():
+        return await asyncio.to_thread(_page, results, wanted, url, pairs, sources.now)
+    empty = replies.bundle(moment(sources.now), {"self": _link(url, pairs)}, None, [])
+    return Stream(
+        replies.streamed(empty, results),
+        media_type=replies.MEDIA_TYPE,
+        headers=download(f"record-{patient_id[-6:]}.fhir.json"),
+    )
+
+
+async def _searched(
+    request: Request, gateway: Gateway, kind: Kind, pairs: Pairs
+) -> Response[bytes]:
+    base, sources = _base(request), await Sources.of(gateway)
+
+    def answer() -> Response[bytes]:
+        wanted = Search.of(kind, pairs, sources, base)
+        results = Results(gateway, sources, wanted, base)
+        return _page(results, wanted, f"{base}/{kind.name}", pairs, sources.now)
+
+    return await asyncio.to_thread(answer)
+
+
+def _page(results: Results, wanted: Search, url: str, pairs: Pairs, now: float) -> Response[bytes]:
+    links = {"self": _link(url, pairs)}
+    if not wanted.count:
+        return replies.reply(replies.bundle(moment(now), links, results.total(), []))
+    page = results.page()
+    if page.next:
+        same = [(name, value) for name, value in pairs if name != CURSOR]
+        links["next"] = _link(url, [*same, (CURSOR, page.next.encode())])
+    total = None if page.next or wanted.cursor else len(page.matches)
+    return replies.reply(replies.bundle(moment(now), links, total, page.matches + page.included))
+
+
+def _link(url: str, pairs: Pairs) -> str:
+    return f"{url}?{urlencode(pairs)}" if pairs else url
+
+
+def _base(request: Request) -> str:
+    return f"{request.url.scheme}://{request.url.netloc}{ROOT}"
+
+
+def _pairs(request: Request, body: bytes = b"") -> Pairs:
+    """Return the parameters, repeats and blanks included. Refuse a caller who takes no JSON."""
+    query = request.scope["query_string"] + b"&" + body
+    if len(query) > MOST_QUERY_BYTES:
+        raise TooLargeError(f"the parameters take {MOST_QUERY_BYTES:,} bytes at most")
+    try:
+        pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
+    except UnicodeDecodeError:
+        raise InvalidError("the parameters are not UTF-8") from None
+    accepted = dict(pairs).get("_format") or request.headers.get("accept") or "json"
+    if not any(each in accepted.lower() for each in ("json", "*/*", "application/*")):
+        raise HTTPException(status_code=406, detail="only application/fhir+json is served")
+    return pairs
+
+
+ROUTES = [metadata, search, search_by_form, read, of_a_patient]
