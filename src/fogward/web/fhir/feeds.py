@@ -69,11 +69,13 @@ class Scope:
 Feed = Callable[[Scope], Iterable[Found]]
 
 
-def filed(scope: Scope, kind: type[R], make: Callable[[R], Json | None]) -> Iterator[Found]:
-    """Yield a resource for each record of a kind, at the time that it is filed under."""
+def filed(
+    scope: Scope, kind: type[R], wanted: Callable[[R], bool], make: Callable[[R], Json]
+) -> Iterator[Found]:
+    """Yield a resource for each wanted record of a kind, at the time that it is filed under."""
     for _, records in scans.records(scope.sources.queries, scope.scan, kind):
         yield from scope.in_order(
             Found(millis(time.timestamp()), record.id, partial(make, record))
             for record in records
-            if (time := record.filed_under[1])
+            if wanted(record) and (time := record.filed_under[1])
         )

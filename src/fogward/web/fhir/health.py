@@ -69,7 +69,7 @@ def documents(scope: Scope) -> list[Found]:
 
 
 def alarms(scope: Scope) -> Iterator[Found]:
-    return filed(scope, Alarm, _issue)
+    return filed(scope, Alarm, lambda alarm: not alarm.technical, _issue)
 
 
 def _facts(
@@ -78,7 +78,8 @@ def _facts(
     return filed(
         scope,
         Fact,
-        lambda fact: make(fact, fact.detail) if isinstance(fact.detail, kinds) else None,
+        lambda fact: isinstance(fact.detail, kinds),
+        lambda fact: make(fact, fact.detail),
     )
 
 
@@ -216,9 +217,7 @@ def _document(patient_id: str, event: Event) -> Json:
     )
 
 
-def _issue(alarm: Alarm) -> Json | None:
-    if alarm.technical or alarm.patient_id is None:
-        return None
+def _issue(alarm: Alarm) -> Json:
     answers = (
         ("Acknowledged", alarm.acknowledged, alarm.acknowledged_by),
         ("Closed" if alarm.closed_by else "Ended", alarm.closed, alarm.closed_by),
@@ -229,7 +228,7 @@ def _issue(alarm: Alarm) -> Json | None:
         status=IN_ERROR if alarm.retracted else "final",
         code=concept(f"{OURS}alarm", alarm.kind),
         severity=_SEVERITIES[alarm.priority],
-        patient=reference("Patient", alarm.patient_id),
+        patient=alarm.patient_id and reference("Patient", alarm.patient_id),
         identifiedDateTime=alarm.started,
         detail=alarm.reason,
         mitigation=[

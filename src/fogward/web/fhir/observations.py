@@ -6,7 +6,7 @@ from functools import cache, partial
 from itertools import product
 
 from fogward.domain.codes import BLOOD_PRESSURE_PANEL, CODES
-from fogward.domain.measures import MEASURES, Measure
+from fogward.domain.measures import MEASURES, OTHER_MEASURES, Measure
 from fogward.domain.time import moment
 from fogward.gateway.corrections import in_error
 from fogward.gateway.waiting import SET_S
@@ -50,6 +50,8 @@ _LOINC = {name: codes.loinc[:1] for name, codes in CODES.items()} | {
     "consciousness": ("67775-7",),
     "blood_pressure": (BLOOD_PRESSURE_PANEL,),
 }
+_UCUM = {"°C": "Cel", "µS": "uS", "°": "deg"}
+"""For the measures that have no standard code."""
 _CHOICE_WORDS = {
     "A": "Alert",
     "C": "New confusion",
@@ -191,13 +193,14 @@ def _value_of(measure: Measure) -> Callable[[float], Json]:
             for word in [str(each)]
         ]
         return lambda number: values[int(number)]
-    units = unit(measure.unit, CODES[measure.name].ucum if measure.name in CODES else None)
+    ucum = CODES[measure.name].ucum if measure.name in CODES else _UCUM.get(measure.unit)
+    units = unit(measure.unit, ucum)
     return lambda number: {"valueQuantity": {"value": decimal(number), **units}}
 
 
 _SINGLES = {
     measure.code: (_shared(measure.name, measure.label), _value_of(measure))
-    for measure in MEASURES.values()
+    for measure in (MEASURES | OTHER_MEASURES).values()
     if measure not in _PRESSURES
 }
 _COMPONENTS = [(each.code, code_of(each.name, each.label), _value_of(each)) for each in _PRESSURES]

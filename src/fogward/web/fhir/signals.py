@@ -79,16 +79,16 @@ def findings(scope: Scope) -> Iterator[Found]:
 
 
 def steps(scope: Scope) -> Iterator[Found]:
-    def make(minute: Activity) -> Json | None:
-        if minute.patient_id not in scope.sources.patients:
-            return None
+    def make(minute: Activity) -> Json:
         return _derived(scope, minute, _STEPS) | {
             "status": "final",
             "valueQuantity": {"value": minute.steps, **unit("steps", "{steps}")},
         }
 
     if scope.could_match(_STEPS):
-        yield from filed(scope, Activity, make)
+        yield from filed(
+            scope, Activity, lambda each: each.patient_id in scope.sources.patients, make
+        )
 
 
 def _finding(scope: Scope, view: FindingView) -> Json:
