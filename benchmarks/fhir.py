@@ -8,6 +8,7 @@ import argparse
 import asyncio
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from pathlib import Path
 from statistics import median
@@ -104,9 +105,26 @@ def measure(gateway: Gateway, paths: list[str]) -> tuple[float, float, float]:
     return median(waits), percentile(waits, 95), 1000 * (gateway.process.cpu_s - cpu) / len(paths)
 
 
+def export(gateway: Gateway) -> str:
+    """Download a whole record, and meanwhile see how long the gateway takes to answer others."""
+    path = f"/fhir/Patient/{next(gateway.items('/api/patients'))['id']}/$everything"
+    waits, cpu = [], gateway.process.cpu_s
+    with ThreadPoolExecutor(1) as thread:
+        download = thread.submit(gateway.api.get, path)
+        while not wait([download], 0.02).done:
+            began = time.perf_counter()
+            gateway.get("/health")
+            waits.append(1000 * (time.perf_counter() - began))
+    cpu, reply = gateway.process.cpu_s - cpu, download.result()
+    return (
+        f"A whole record: {reply.json()['total']:,} resources, {len(reply.content) / 1e6:.0f} MB, "
+        f"{cpu:.1f} s of CPU. /health meanwhile: {median(waits):.0f} ms, {max(waits):.0f} at worst."
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--readings", type=int, default=10_000_000, help="5,000,000 or more")
+    parser.add_argument("--readings", type=int, default=10_000_000, help="5,000,000 at least")
     parser.add_argument("--calls", type=int, default=50, help=f"of each kind; {PATIENTS} at most")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the store between runs")
     options = parser.parse_args()
@@ -123,6 +141,7 @@ def main() -> None:
                 name: measure(gateway, paths[: options.calls])
                 for name, paths in searches(gateway).items()
             }
+            whole = export(gateway)
         finally:
             gateway.process.stop()
     floor = next(iter(figures.values()))[0]
@@ -133,6 +152,7 @@ def main() -> None:
             for name, times in figures.items()
         ),
     )
+    print(whole)
 
 
 if __name__ == "__main__":

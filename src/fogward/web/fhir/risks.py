@@ -17,6 +17,8 @@ from fogward.web.fhir.feeds import Found, Scope
 _LEVELS = {"low": "low", "normal": "moderate", "raised": "moderate", "high": "high"}
 _SCORED = [MEASURES[name].code for name in COLUMNS if name in MEASURES]
 _HORIZON_S = 6 * HOUR
+_IN_PERCENT = [{"text": "The probability is in percent."}]
+"""So R4 defines it, but 0.5 is easily read as a half."""
 
 
 def heart(scope: Scope) -> list[Found]:
@@ -46,7 +48,7 @@ def _heart(spell: HeartAssessment) -> Json:
         **_assessment(spell.id, spell.patient_id, "heart_disease", spell.model),
         occurrenceDateTime=spell.assessed,
         prediction=[_prediction(outcome, spell.risk, spell.level, reasons)],
-        note=None if spell.level else [{"text": "Too little is known to give a risk."}],
+        note=_IN_PERCENT if spell.level else [{"text": "Too little is known to give a risk."}],
     )
 
 
@@ -67,6 +69,7 @@ def _sepsis(scope: Scope, patient_id: str, time: float) -> Json | None:
     return _assessment(f"{patient_id}-sepsis", patient_id, "sepsis", analyser.model.version) | {
         "occurrenceDateTime": moment(time),
         "prediction": [prediction | {"whenPeriod": period}],
+        "note": _IN_PERCENT,
     }
 
 
@@ -83,7 +86,7 @@ def _assessment(resource_id: str, patient_id: str, method: str, model: str) -> J
 def _prediction(outcome: Json, risk: float | None, level: str | None, reasons: str) -> Json:
     return sparse(
         outcome=outcome,
-        probabilityDecimal=None if risk is None else round(100 * risk, 2),  # R4 has it in percent.
+        probabilityDecimal=None if risk is None else round(100 * risk, 2),
         qualitativeRisk=level and concept(f"{HL7}risk-probability", _LEVELS[level]),
         rationale=reasons,
     )
