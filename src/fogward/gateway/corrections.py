@@ -8,6 +8,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from fogward.care.alarms import AlarmBook, copy_for
+from fogward.domain.bluetooth import BeatIntervals
 from fogward.domain.errors import ConflictError, InvalidError, StoreError
 from fogward.domain.examinations import STETHOSCOPE, Examination
 from fogward.domain.fevers import Fever, FeverCheck
@@ -209,6 +210,7 @@ class Corrections:
     ) -> Iterator[
         Activity
         | Alarm
+        | BeatIntervals
         | Finding
         | FindingVerdict
         | Note
@@ -232,6 +234,9 @@ class Corrections:
         for minute in queries.filed(Activity, fix.origin, since=since):
             if _covers(fix, minute.device_id, minute.start):
                 yield minute
+        for run in queries.filed(BeatIntervals, fix.origin, since=since):
+            if _covers(fix, run.device_id, run.start):
+                yield run
         if fix.merge:
             yield from queries.filed(Alarm, fix.origin, current=False)
             yield from queries.filed(Note, fix.origin)

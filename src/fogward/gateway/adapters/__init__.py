@@ -4,6 +4,7 @@ import asyncio
 import logging
 
 from fogward.gateway.adapters.base import Adapter, Parts
+from fogward.gateway.adapters.ble import Bluetooth
 from fogward.gateway.views import Check
 
 logger = logging.getLogger(__name__)
@@ -13,7 +14,8 @@ _RESTART_S = 5.0
 
 class Adapters:
     def __init__(self, parts: Parts) -> None:
-        self._all: list[Adapter] = []
+        self.bluetooth = Bluetooth(parts)
+        self._all: list[Adapter] = [self.bluetooth]
 
     async def run(self) -> None:
         await asyncio.gather(*map(_supervise, self._all))

@@ -3,6 +3,7 @@
 from fogward.web.api import (
     alarms,
     backups,
+    bluetooth,
     care,
     channels,
     chart,
@@ -37,6 +38,7 @@ from fogward.web.api import (
 _MODULES = (
     alarms,
     backups,
+    bluetooth,
     care,
     channels,
     chart,

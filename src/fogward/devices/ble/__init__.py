@@ -1,0 +1,1 @@
+"""Decodes the Bluetooth health profiles: bytes in, values out, and no radio."""
