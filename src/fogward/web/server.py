@@ -135,7 +135,9 @@ async def serving(
             config.ssl = tls if listeners.http in listeners.secured else None
             server = _HttpServer(config)
             task = asyncio.create_task(server.serve([http_socket]))
-            local = bound._replace(host="localhost") if bound.is_wildcard else bound
+            # On some systems `localhost` is IPv4 only, where a listener on `::` is not.
+            here = {"0.0.0.0": "localhost", "::": "::1"}.get(bound.host, bound.host)
+            local = bound._replace(host=here)
             url = local.url("https" if config.ssl else "http")
             running = Running(gateway, url, asyncio.get_running_loop())
             try:

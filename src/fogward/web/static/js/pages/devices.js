@@ -81,6 +81,7 @@ const showDevices = table(
     view.patient.hidden = !patient;
     view.nobody.hidden = Boolean(patient);
     if (view.edit) view.edit.hidden = device.shared && !forms.edit.shared;
+    if (view.messages) view.messages.hidden = Boolean(device.retired);
     if (view.actions) view.actions.hidden = Boolean(device.retired);
   },
   (view, current) => {
