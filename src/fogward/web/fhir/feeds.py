@@ -12,7 +12,7 @@ from fogward.gateway.gateway import Gateway
 from fogward.gateway.reports.sources import Sources
 from fogward.store import scans
 from fogward.store.rows import millis
-from fogward.web.fhir.elements import Json
+from fogward.web.fhir.elements import IN_ERROR, Json
 
 END = 10**15
 """In milliseconds, further from 1970 than any date."""
@@ -42,8 +42,8 @@ class Scope:
     sort: str
     descending: bool
     size: int
-    errors: bool
-    """Whether what was entered in error is wanted too."""
+    could_be: Callable[[str], bool]
+    """Says whether a resource with this status could be wanted."""
     could_match: Callable[[Json], bool]
     """Given the part that many resources share, says whether any of them could be wanted."""
 
@@ -57,10 +57,16 @@ class Scope:
         return self.gateway.store.log.names.ids
 
     @property
-    def scan(self) -> scans.Scan:
-        charts = self.patients
-        charts += [in_error(chart) for chart in charts if self.errors]
-        return scans.Scan(charts, self.period.start, self.period.stop, self.descending, self.size)
+    def of_records(self) -> scans.Scan:
+        since, until = self.period.start, self.period.stop
+        return scans.Scan(self.patients, since, until, self.descending, self.size)
+
+    @property
+    def of_charts(self) -> scans.Scan:
+        """A row's status follows from its chart, so a search by status reads only those."""
+        charts = self.patients if self.could_be("final") else []
+        errors = map(in_error, self.patients) if self.could_be(IN_ERROR) else ()
+        return self.of_records._replace(charts=[*charts, *errors])
 
     def in_order(self, found: Iterable[Found]) -> list[Found]:
         return sorted(found, key=place_of, reverse=self.descending)
@@ -70,10 +76,10 @@ Feed = Callable[[Scope], Iterable[Found]]
 
 
 def filed(
-    scope: Scope, kind: type[R], wanted: Callable[[R], bool], make: Callable[[R], Json]
+    scope: Scope, kind: type[R], make: Callable[[R], Json], wanted: Callable[[R], bool] = bool
 ) -> Iterator[Found]:
     """Yield a resource for each wanted record of a kind, at the time that it is filed under."""
-    for _, records in scans.records(scope.sources.queries, scope.scan, kind):
+    for _, records in scans.records(scope.sources.queries, scope.of_records, kind):
         yield from scope.in_order(
             Found(millis(time.timestamp()), record.id, partial(make, record))
             for record in records

@@ -69,7 +69,7 @@ def documents(scope: Scope) -> list[Found]:
 
 
 def alarms(scope: Scope) -> Iterator[Found]:
-    return filed(scope, Alarm, lambda alarm: not alarm.technical, _issue)
+    return filed(scope, Alarm, _issue, lambda alarm: not alarm.technical)
 
 
 def _facts(
@@ -78,8 +78,8 @@ def _facts(
     return filed(
         scope,
         Fact,
-        lambda fact: isinstance(fact.detail, kinds),
         lambda fact: make(fact, fact.detail),
+        lambda fact: isinstance(fact.detail, kinds),
     )
 
 

@@ -114,7 +114,7 @@ def readings(scope: Scope) -> Iterator[Found]:
         return observation(shared, whose, row.id, row.time, row.delay) | value(row.number)
 
     if wanted:
-        for _, rows in scans.readings(scope.sources.queries, scope.scan, list(wanted)):
+        for _, rows in scans.readings(scope.sources.queries, scope.of_charts, list(wanted)):
             yield from scope.in_order(Found(r.time, row_id(r.id), partial(make, r)) for r in rows)
 
 
@@ -133,7 +133,7 @@ def pressures(scope: Scope) -> Iterator[Found]:
 
     if not scope.could_match(_PANEL):
         return
-    scan, codes = scope.scan._replace(size=2 * scope.size), [each.code for each in _PRESSURES]
+    scan, codes = scope.of_charts._replace(size=2 * scope.size), [each.code for each in _PRESSURES]
     # The margin holds a reading's partner and that one's rivals, so no edge changes a pair.
     for window, rows in scans.readings(scope.sources.queries, scan, codes, 2 * _TOGETHER_MS):
         yield from scope.in_order(

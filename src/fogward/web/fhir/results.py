@@ -87,7 +87,7 @@ class Results:
         resource = found.make()
         if resource is None or (_is_in_error(resource) and not self._search.errors):
             return None
-        if not all(test(resource) for test in self._search.tests):
+        if not all(test(resource) for _, test in self._search.tests):
             return None
         if self._gateway.site.simulated:
             resource["meta"] = resource.get("meta", {}) | _TEST_DATA
@@ -153,8 +153,8 @@ class Results:
                     search.sort,
                     search.descending,
                     (search.count or MOST_EXAMINED) // len(periods) + _READ_AHEAD,
-                    search.errors,
-                    lambda shared: all(test(shared) for test in search.shared_tests),
+                    search.could_be,
+                    search.could_match,
                 )
 
     def _places(self, kind: Kind) -> Iterator[tuple[frozenset[str] | None, range]]:

@@ -51,8 +51,8 @@ class Search:
     patient_ids: frozenset[str] | None = None
     ids: frozenset[str] | None = None
     periods: list[range] = field(default_factory=lambda: [dates.ALWAYS])
-    tests: list[Callable[[Json], bool]] = field(default_factory=list)
-    shared_tests: list[Callable[[Json], bool]] = field(default_factory=list)
+    tests: list[tuple[str, Callable[[Json], bool]]] = field(default_factory=list)
+    """Each with its parameter's name."""
     chained: list["Search"] = field(default_factory=list)
     """Searches for patients, which the resource's own must match."""
     errors: bool = False
@@ -94,6 +94,16 @@ class Search:
         search.kinds = [kind_named(name) for name in dict.fromkeys(types or KINDS)]
         search.includes = {"Device"} & set(types or KINDS)
         return search
+
+    def keep_to(self, patient_ids: Iterable[str]) -> None:
+        self.patient_ids = _both(self.patient_ids, patient_ids)
+
+    def could_match(self, shared: Json) -> bool:
+        return all(test(shared) for name, test in self.tests if name in _SHARED_PARTS)
+
+    def could_be(self, status: str) -> bool:
+        asked = all(test({"status": status}) for name, test in self.tests if name == "status")
+        return asked and (self.errors or status != IN_ERROR)
 
     def _pages_by(self, name: str, value: str) -> bool:
         """Take a parameter that selects nothing, or say that it is not one."""
@@ -149,12 +159,8 @@ class Search:
             chosen = [period for each in choices for period in dates.selected(each, sources.zone)]
             self.periods = dates.common(self.periods, chosen)
         else:
-            self.tests.append(test := parameter.test(modifier, choices, sources.zone, base))
-            self.shared_tests += [test] * (name in _SHARED_PARTS)
+            self.tests.append((name, parameter.test(modifier, choices, sources.zone, base)))
             self.errors |= not modifier and any(each.endswith(IN_ERROR) for each in choices)
-
-    def keep_to(self, patient_ids: Iterable[str]) -> None:
-        self.patient_ids = _both(self.patient_ids, patient_ids)
 
 
 def _both(these: frozenset[str] | None, those: Iterable[str]) -> frozenset[str]:

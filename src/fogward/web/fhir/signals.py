@@ -30,7 +30,9 @@ from fogward.web.fhir.observations import observation, origins, row_id
 
 _MDC = {"ecg": coding(MDC, "131328", "MDC_ECG_ELEC_POTL")}
 _COUNTS = unit("counts", "{count}")
-_UNITS = {"ecg": unit("mV", "mV"), "motion": unit("g", "[g]")}
+_UNITS = {"ecg": unit("mV", "mV"), "motion": unit("g", "[g]")} | dict.fromkeys(
+    ("eeg", "emg"), unit("µV", "uV")
+)
 
 _FINDING: Json = {
     "category": category("procedure"),
@@ -60,7 +62,7 @@ def chunks(scope: Scope) -> Iterator[Found]:
         }
 
     if codes := [code for code, shared in _WAVEFORMS.items() if scope.could_match(shared)]:
-        for rows in scans.chunks(queries, scope.scan, codes):
+        for rows in scans.chunks(queries, scope.of_charts, codes):
             yield from scope.in_order(Found(r[0], row_id(r[1]), partial(make, *r)) for r in rows)
 
 
@@ -68,11 +70,11 @@ def findings(scope: Scope) -> Iterator[Found]:
     if not scope.could_match(_FINDING):
         return
     queries = scope.sources.queries
-    for _, stored in scans.records(queries, scope.scan, Finding):
+    for _, stored in scans.records(queries, scope.of_records, Finding):
         ids, starts = {each.id for each in stored}, [each.start.timestamp() for each in stored]
         yield from scope.in_order(
             Found(millis(view.start.timestamp()), view.id, partial(_finding, scope, view))
-            for patient_id in {each.patient_id for each in stored} & scope.sources.patients.keys()
+            for patient_id in {each.patient_id for each in stored}
             for view in findings_in(queries, patient_id, min(starts) - 1, max(starts) + 1)
             if view.id in ids
         )
@@ -86,9 +88,7 @@ def steps(scope: Scope) -> Iterator[Found]:
         }
 
     if scope.could_match(_STEPS):
-        yield from filed(
-            scope, Activity, lambda each: each.patient_id in scope.sources.patients, make
-        )
+        yield from filed(scope, Activity, make)
 
 
 def _finding(scope: Scope, view: FindingView) -> Json:
@@ -128,7 +128,8 @@ def _shared(code: int) -> Json:
     signal, count = waveforms.SIGNALS[code]
     codings = [*filter(None, [_MDC.get(signal)]), coding(f"{OURS}measure", signal)]
     whole = {"coding": codings, "text": SIGNAL_NAMES[signal]}
-    names = next(names for names in CHANNELS[signal] if len(names) == count)
+    numbered = tuple(str(number + 1) for number in range(count))
+    names = next((names for names in CHANNELS[signal] if len(names) == count), numbered)
     parts = [whole] if count == 1 else [concept(f"{OURS}channel", name, name) for name in names]
     return {
         "category": category("procedure"),
