@@ -242,6 +242,25 @@ def test_a_meter_is_fetched_from_where_it_was_left(gateway, radio):
     assert "control solution" in causes(gateway, 1)[0]
 
 
+def test_a_meter_that_shows_lo_alarms_without_a_number(gateway, radio):
+    meter, patient = pair_earlier(gateway, radio, *METER, records=[])
+
+    def low(sequence, plus, sample=0x11):
+        return struct.pack("<BH7sHB", 2, sequence, local(gateway, plus), 0x0802, sample)
+
+    meter.wake()
+    connected(gateway)
+    meter.send(low(1, -5.5 * HOUR), low(2, 0, sample=0x4A))
+    causes(gateway, 2)
+    assert "glucose_off_scale" not in gateway.alarms(patient)
+    meter.send(low(3, 0))
+    alarm = eventually(lambda: gateway.alarms(patient).get("glucose_off_scale"))
+    gateway.skip(60)
+    assert gateway.alarms(patient)["glucose_off_scale"]["priority"] == "high"
+    assert gateway.values(patient, "glucose") == []
+    assert gateway.post(f"/api/alarms/{alarm['id']}/close")["state"] == "closed"
+
+
 def test_a_flood_ends_the_connection(gateway, radio, monkeypatch):
     monkeypatch.setattr(ble_session, "MOST_PER_S", 2)
     strap = radio.add("Strap", *STRAP)

@@ -87,6 +87,11 @@ class Measurement:
     sequence: int | None = None
     intervals_ms: list[float] = field(default_factory=list)
 
+    @property
+    def off_scale(self) -> bool:
+        """Whether it is a true result, and too extreme for the meter to give it a number."""
+        return self.fault in (_HIGH, _LOW)
+
     def has(self, measure: str) -> bool:
         amount = self.amounts.get(measure)
         return amount is not None and math.isfinite(amount.number) and amount.number != 0

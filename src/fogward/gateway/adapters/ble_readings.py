@@ -1,5 +1,6 @@
 """Decides what becomes of each value from one Bluetooth device: charted, or set aside and why."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -9,9 +10,11 @@ from fogward.devices.ble import clock
 from fogward.devices.ble.fields import MAX_BYTES
 from fogward.devices.ble.measurements import CHARACTERISTICS, Measurement
 from fogward.domain.bluetooth import Pairing
+from fogward.domain.conditions import Condition
 from fogward.domain.errors import InvalidError
-from fogward.domain.records import Device
-from fogward.domain.time import span
+from fogward.domain.measures import MEASURES
+from fogward.domain.records import Device, Evidence
+from fogward.domain.time import LATE_AFTER, moment, span
 from fogward.gateway.adapters.base import Parts
 from fogward.gateway.adapters.ble_intervals import Intervals
 from fogward.gateway.waiting import LISTED_S
@@ -76,6 +79,9 @@ class Readings:
         return found
 
     def _item(self, found: Measurement) -> dict[str, Any]:
+        if found.off_scale:
+            with suppress(InvalidError):  # With no certain time it has no certain patient.
+                self._sound(found, self._time(found.taken))
         if found.fault:
             raise InvalidError(found.fault)
         device = self.device
@@ -99,6 +105,25 @@ class Readings:
                     f"it is from the cuff's user {found.user}, and the patient is user {chosen}"
                 )
         return found.item() | ({"time": time} if found.dated else {})
+
+    def _sound(self, found: Measurement, time: float) -> None:
+        """HI and LO have no number for a limit to catch, and are the worst results of all."""
+        registry, now = self._parts.registry, self._parts.clock.now()
+        owner, _ = registry.assignments.owner(self.device.id, time)
+        patient = registry.patients.get(owner or "")
+        watched = patient and not patient.discharged and not patient.care.comfort
+        if owner and watched and now - time < MEASURES["glucose"].expires_s:
+            late = now - time > LATE_AFTER
+            condition = Condition(
+                "medium" if late else "high",
+                f"{self.device.name} says that {found.fault}.",
+                Evidence(time=moment(time)),
+                self.device.id,
+                latching=True,
+                learned=now,
+                happened=time if late else None,
+            )
+            self._parts.alarms.call(owner, "glucose_off_scale", condition)
 
     def _time(self, taken: datetime | None) -> float:
         if taken is None:
