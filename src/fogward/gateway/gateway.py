@@ -129,7 +129,9 @@ class Gateway:
         self.system = SystemWatch(
             store, self.monitor, self.waveforms, self.pruner, self.backups, self.alarms, clock
         )
-        self.system.more_verdicts = self.messages.verdicts
+        self.system.more_verdicts = lambda: (
+            self.messages.verdicts() | self.adapters.bridge.verdicts()
+        )
         self.messages.heartbeat.health = self.health
         self.intake.doubts_own_clock = self.system.doubts_clock
         self.mqtt = MqttEndpoint(

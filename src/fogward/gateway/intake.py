@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from fogward.analysis.tracks import NEVER, Source
-from fogward.devices import clocks, payloads
+from fogward.devices import clocks, payloads, senml
 from fogward.domain.errors import InvalidError
 from fogward.domain.measures import BATTERY
 from fogward.domain.recordings import CHANNELS, Signal
@@ -65,6 +65,8 @@ class Intake:
         """
         if self._sites.has(device_id):
             return self._from_site(device_id, kind, payload)
+        if kind == "senml":
+            return self._from_pack(device_id, payload, replay)
         try:
             if kind not in KINDS:
                 raise InvalidError(
@@ -158,6 +160,22 @@ class Intake:
             self._sites.refused[device_id] = cause
         elif (watch := self._monitor.devices[device_id]).device.interval_s is None:
             watch.refused = (self._clock.now(), cause)
+
+    def _from_pack(self, device_id: str, payload: bytes, replay: bool) -> Receipt:
+        """Take a SenML pack. A rejection gives the position of its record."""
+        undated = replay and self._monitor.devices[device_id].device.interval_s
+        try:
+            pack = senml.read(payload, None if undated else self._clock.now())
+        except InvalidError as error:
+            self.set_aside(device_id, "senml", payload, str(error))
+            raise
+        receipt = self.decoded(device_id, "vitals", pack.items, payload, replay)
+        if pack.faults:
+            self._refuse(device_id, "senml", payload, cause := pack.faults[0][1])
+            now = self._clock.now()
+            self.last.note(device_id, (now, "vitals", payload, pack.items, receipt, cause))
+        faults = pack.faults + [(pack.starts[each.index], each.cause) for each in receipt.rejected]
+        return Receipt(receipt.stored, receipt.duplicates, [Rejection(*f) for f in sorted(faults)])
 
     def _from_site(self, site_id: str, kind: str, payload: bytes) -> Receipt:
         """Take a mosquito site's message, which no chart, limit or alarm ever sees."""

@@ -5,6 +5,7 @@ import logging
 
 from fogward.gateway.adapters.base import Adapter, Parts
 from fogward.gateway.adapters.ble import Bluetooth
+from fogward.gateway.adapters.bridge import Bridge
 from fogward.gateway.views import Check
 
 logger = logging.getLogger(__name__)
@@ -15,7 +16,8 @@ _RESTART_S = 5.0
 class Adapters:
     def __init__(self, parts: Parts) -> None:
         self.bluetooth = Bluetooth(parts)
-        self._all: list[Adapter] = [self.bluetooth]
+        self.bridge = Bridge(parts)
+        self._all: list[Adapter] = [self.bluetooth, self.bridge]
 
     async def run(self) -> None:
         await asyncio.gather(*map(_supervise, self._all))

@@ -28,6 +28,7 @@ ALARM_TITLES = {
     "signal_lost": "Sensor signal lost",
     "observation_overdue": "Observations overdue",
     "readings_waiting": "Reading needs a patient",
+    "broker_lost": "Sensors' broker lost",
     "channel_failed": "Messages failing",
     "heartbeat_failed": "Gateway's heartbeat failing",
     "store_damaged": "Database damaged",

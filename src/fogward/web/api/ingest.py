@@ -16,9 +16,9 @@ Kind = Literal["vitals", "ecg", "ppg", "motion"]
 
 @post("/api/ingest/{kind:str}", action="send_readings", status_code=200, request_max_body_size=None)
 async def ingest(
-    request: Request, gateway: TheGateway, who: Caller, kind: FromPath[Kind]
+    request: Request, gateway: TheGateway, who: Caller, kind: FromPath[Literal[Kind, "senml"]]
 ) -> Receipt:
-    """Take one JSON object, or an array of them. The reply follows the commit."""
+    """Take one JSON object, an array of them, or a SenML pack. The reply follows the commit."""
     payload = await _read(request, gateway)
     try:
         receipt = gateway.intake.from_device(who.id, kind, payload)
