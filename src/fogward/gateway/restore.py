@@ -81,7 +81,7 @@ def _unpack(source: BinaryIO, private_key: str, draft: Path) -> archive.Manifest
 async def _begin_epoch(draft: Path, backup: Backup, clock: Clock) -> None:
     """The gateway may have written rows after the backup, whose ids must not be used again."""
     with closing(database.open_writer(draft / FILE_NAME)) as db:
-        database.begin_epoch(db, database.site_of(db)[1])
+        database.begin_epoch(db, database.origins(db)[-1].site)
     with closing(Store(draft, clock)) as store:
         backups.note(store.table(Backup), backup, "restored", "console")
         store.log.stop()

@@ -41,12 +41,12 @@ class Batch:
     def write(self, db: apsw.Connection) -> None:
         for clear in self.clearing:
             clear(db)
-        _insert(db, "INSERT INTO names", 2, self.names)
-        _insert(db, "INSERT INTO events", 8, self.events)
-        _insert(db, "REPLACE INTO records", 6, self.records)
-        _insert(db, "INSERT INTO readings", _READING_COLUMNS, self.readings)
-        _insert(db, "INSERT INTO chunks", _CHUNK_COLUMNS, self.chunks)
-        _insert(db, "INSERT INTO set_aside", 6, self.set_aside)
+        insert(db, "INSERT INTO names (key, id)", 2, self.names)
+        insert(db, "INSERT INTO events", 8, self.events)
+        insert(db, "REPLACE INTO records", 6, self.records)
+        insert(db, "INSERT INTO readings", _READING_COLUMNS, self.readings)
+        insert(db, "INSERT INTO chunks", _CHUNK_COLUMNS, self.chunks)
+        insert(db, "INSERT INTO set_aside", 6, self.set_aside)
         for device in set(self.set_aside[2::6]):
             db.execute(
                 "DELETE FROM set_aside WHERE device = ?1 AND id <= "
@@ -74,7 +74,7 @@ class Batch:
         )
 
 
-def _insert(db: apsw.Connection, command: str, columns: int, values: list[Any]) -> None:
+def insert(db: apsw.Connection, command: str, columns: int, values: list[Any]) -> None:
     """Insert many rows a statement.
 
     Each statement lets go of the GIL and must win it back from the event loop, so one row a

@@ -1,7 +1,9 @@
 """Opening the SQLite file, and bringing its schema up to date."""
 
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
 import apsw
 
@@ -16,8 +18,16 @@ _MIGRATIONS = sorted(files("fogward.store").joinpath("migrations").iterdir(), ke
 FORMAT = len(_MIGRATIONS)
 
 
-def open_writer(path: Path, site: str | None = None) -> apsw.Connection:
-    """Open the one connection that writes and checkpoints. A new file is made for `site`."""
+class Origin(NamedTuple):
+    """A site in one epoch of its life."""
+
+    key: int
+    site: str
+    epoch: str
+
+
+def open_writer(path: Path, earlier: Sequence[Origin] = ()) -> apsw.Connection:
+    """Open the one connection that writes and checkpoints. A new file follows on `earlier`."""
     path.touch(mode=0o600)
     db = apsw.Connection(str(path))
     try:
@@ -30,7 +40,7 @@ def open_writer(path: Path, site: str | None = None) -> apsw.Connection:
         db.pragma("cache_size", -64 << 10)
         db.pragma("temp_store", "memory")
         db.transaction_mode = "IMMEDIATE"
-        _migrate(db, site or new_id())
+        _migrate(db, earlier)
     except BaseException:
         db.close()
         raise
@@ -43,12 +53,13 @@ def open_reader(path: Path) -> apsw.Connection:
     return db
 
 
-def site_of(db: apsw.Connection) -> tuple[int, str]:
-    """Return the origin that this store writes as, and its site."""
-    origin, site = db.execute(
-        "SELECT key, site FROM origins WHERE own ORDER BY key DESC LIMIT 1"
-    ).get
-    return origin, site
+def origins(db: apsw.Connection) -> list[Origin]:
+    """Return the origins of the log's rows. A gateway writes as the last."""
+    return [Origin(*row) for row in db.execute("SELECT key, site, epoch FROM origins ORDER BY key")]
+
+
+def add_origins(db: apsw.Connection, known: Sequence[Origin]) -> None:
+    db.executemany("INSERT OR IGNORE INTO origins VALUES (?, ?, ?, TRUE)", known)
 
 
 def begin_epoch(db: apsw.Connection, site: str) -> None:
@@ -59,7 +70,7 @@ def begin_epoch(db: apsw.Connection, site: str) -> None:
     )
 
 
-def _migrate(db: apsw.Connection, site: str) -> None:
+def _migrate(db: apsw.Connection, earlier: Sequence[Origin]) -> None:
     version: int = db.pragma("user_version")
     if version > len(_MIGRATIONS):
         raise StoreError(
@@ -71,4 +82,5 @@ def _migrate(db: apsw.Connection, site: str) -> None:
             db.execute(migration.read_text("utf-8")).fetchall()
             db.pragma("user_version", number)
             if number == 1:
-                begin_epoch(db, site)
+                add_origins(db, earlier)
+                begin_epoch(db, earlier[-1].site if earlier else new_id())

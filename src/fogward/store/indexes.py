@@ -38,10 +38,13 @@ def _summarise(readings: str) -> str:
     """
 
 
-_CATCH_UP = f"""
+CHART_NEW_ROWS = f"""
     INSERT INTO chart_index SELECT patient, measure, time, id, value FROM new_readings;
     INSERT INTO chunk_index SELECT patient, signal, time, id FROM new_chunks;
+    {_summarise("new_readings")};
+"""
 
+RECEIPT_NEW_ROWS = f"""
     INSERT OR IGNORE INTO seen_values
     SELECT source, {IDENTIFYING}, measure, value FROM new_readings WHERE {TIMED}
     UNION ALL SELECT source, {IDENTIFYING}, signal, digest FROM new_chunks WHERE {TIMED};
@@ -49,11 +52,9 @@ _CATCH_UP = f"""
     INSERT OR IGNORE INTO seen_counters
     SELECT source, FALSE, boot, counter FROM new_readings WHERE boot IS NOT NULL
     UNION ALL SELECT source, {COUNTED_AS}, boot, counter FROM new_chunks WHERE boot IS NOT NULL;
-
-    {_summarise("new_readings")};
-
-    UPDATE cursors SET id = ? WHERE stage = 'index';
 """
+
+_CATCH_UP = f"{CHART_NEW_ROWS} {RECEIPT_NEW_ROWS} UPDATE cursors SET id = ? WHERE stage = 'index'"
 
 
 def catch_up(db: apsw.Connection, last_id: int) -> None:

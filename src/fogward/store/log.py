@@ -8,7 +8,7 @@ at all. While a commit is under way the next batch gathers, which makes batches 
 import asyncio
 import logging
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,6 +23,7 @@ from fogward.domain.records import Record
 from fogward.domain.time import LATE_AFTER, Clock
 from fogward.store import database, indexes, waveforms
 from fogward.store.batch import Batch, Done, Task
+from fogward.store.database import Origin
 from fogward.store.names import Names
 from fogward.store.receipts import Receipt, Receipts
 from fogward.store.rows import AGAIN, Envelope, millis
@@ -44,7 +45,7 @@ _CODES = {name: measure.code for name, measure in ALL_MEASURES.items()}
 class Log:
     """Appends to the store. Use it from the event loop only."""
 
-    def __init__(self, path: Path, clock: Clock) -> None:
+    def __init__(self, path: Path, clock: Clock, earlier: Sequence[Origin] = ()) -> None:
         self._clock = clock
         self._thread = ThreadPoolExecutor(1, "store")
         self._batch = Batch()
@@ -55,18 +56,16 @@ class Log:
         """Why the last commit failed, until one works again."""
         self._last_failure: tuple[float, Exception | None] = (0, None)
         self.on_failure: Callable[[Exception, Batch], None] = lambda error, batch: None
-        self.open(path)
+        self.open(path, earlier)
 
-    def open(self, path: Path, site: str | None = None) -> None:
+    def open(self, path: Path, earlier: Sequence[Origin]) -> None:
         """Start writing to the file at `path`."""
-        self._db = database.open_writer(path, site)
+        self._db = database.open_writer(path, earlier)
         try:
-            origin, self.site_id = database.site_of(self._db)
-            self.epoch: str = self._db.execute(
-                "SELECT epoch FROM origins WHERE key = ?", (origin,)
-            ).get
+            self.origins = database.origins(self._db)
+            origin, self.site_id, self.epoch = self.origins[-1]
             self.last_id, self.last_time = self._find_end(origin)
-            self.names = Names(self._db)
+            self.names = Names(self._db, origin)
             self._commit(Batch(), index_to=self.last_id)
         except BaseException:
             self._db.close()

@@ -21,13 +21,13 @@ STEP_BYTES = 1 << 20
 # The alarm may be on any chart that the chunk has been on: a correction can part the two.
 _CANDIDATES = f"""
     SELECT id, time, length(samples),
-        id <= (SELECT min(id) FROM cursors WHERE stage != 'prune'
+        id <= (SELECT min(id) FROM cursors WHERE stage NOT IN ('prune', :despite)
             AND NOT (stage = 'ecg' AND chunks.flags & {AGAIN})),
         (SELECT min((SELECT min(time) FROM alarm_times
             WHERE patient = names.id AND time >= chunks.time - {millis(STRIP_S)}))
         FROM names WHERE key = chunks.patient
             OR key IN (SELECT patient FROM moved_chunks WHERE id = chunks.id))
-    FROM chunks WHERE id > ? AND id <= ? ORDER BY id LIMIT {STEP_CHUNKS}
+    FROM chunks WHERE id > :after AND id <= :last_id ORDER BY id LIMIT {STEP_CHUNKS}
 """
 
 _IN_STEP = "id > :after AND id <= :through AND id NOT IN (SELECT value FROM json_each(:kept))"
@@ -55,11 +55,15 @@ _DELETE = f"""
 """
 
 
-def plan(queries: Queries, record_id: str, last_id: int) -> Pruning | None:
-    """Return the next step, which goes no further than `last_id`. None if there is none to take."""
+def plan(queries: Queries, record_id: str, last_id: int, despite: str = "") -> Pruning | None:
+    """Return the next step, which goes no further than `last_id`. None if there is none to take.
+
+    It does not wait for the stage named by `despite`.
+    """
     after = through = queries.cursor("prune")
     kept, size = [after], 0
-    for row_id, time, length, seen, alarm in queries.rows(_CANDIDATES, (after, last_id)):
+    wanted = {"after": after, "last_id": last_id, "despite": despite}
+    for row_id, time, length, seen, alarm in queries.rows(_CANDIDATES, wanted):
         if not seen or size > STEP_BYTES:
             break
         if alarm is not None and _reaches(queries, row_id, time / 1000, alarm / 1000 - STRIP_S):

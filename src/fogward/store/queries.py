@@ -298,7 +298,7 @@ class Queries:
         return Chunk(row_id, ids[source], owner, *times, flags, fs, samples, signal_of(row))
 
     def rows(self, query: str, arguments: Any = ()) -> list[Any]:
-        with self._connection() as db:
+        with self.connection() as db:
             return db.execute(query, arguments).fetchall()
 
     def close(self) -> None:
@@ -306,7 +306,8 @@ class Queries:
             self._idle.get().close()
 
     @contextmanager
-    def _connection(self) -> Iterator[apsw.Connection]:
+    def connection(self) -> Iterator[apsw.Connection]:
+        """Lend a connection, for reading rows one at a time."""
         try:
             db = self._idle.get_nowait()
         except Empty:

@@ -3,13 +3,14 @@
 Only the indexes change. The log keeps each row as it arrived, and the correction that moved it.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import apsw
 
 from fogward.domain.records import Correction
 from fogward.store import indexes, waveforms
 from fogward.store.names import Names
+from fogward.store.queries import FOREVER
 from fogward.store.rows import STORED_NAMES, as_json, millis
 
 SLICE_MS = 2 * indexes.HOUR_MS
@@ -49,17 +50,8 @@ class Moved(NamedTuple):
 
 def move_slice(db: apsw.Connection, names: Names, fix: Correction, until: float) -> Moved | None:
     """Move the newest slice of what a correction selects up to `until`. None if none is left."""
-    origin, target = names.find(fix.origin), names.find(fix.target)
-    since = max(0, millis(fix.since.timestamp())) if fix.since else 0
-    arguments = {
-        "origin": origin,
-        "target": target,
-        "since": since,
-        "until": millis(until),
-        "last_id": fix.last_id,
-        "source": None if fix.device_id is None else names.find(fix.device_id),
-        "ids": None if fix.reading_ids is None else as_json(fix.reading_ids),
-    }
+    arguments = _selection(names, fix, until)
+    origin, target, since = arguments["origin"], arguments["target"], arguments["since"]
     newest = _newest(db, origin, millis(until))
     if newest < since:
         return None
@@ -86,6 +78,41 @@ def move_slice(db: apsw.Connection, names: Names, fix: Correction, until: float)
         for chart in (origin, target):
             indexes.summarise_again(db, chart, start, newest)
     return Moved(start / 1000, readings, chunks)
+
+
+def move_all(db: apsw.Connection, names: Names, fix: Correction) -> None:
+    """Move all that a correction selects, in one transaction."""
+    until = _end(fix)
+    while moved := move_slice(db, names, fix, until):
+        until = moved.since - 0.001
+
+
+def move_arrivals(db: apsw.Connection, names: Names, fix: Correction) -> None:
+    """Move the rows that reach a copy after the correction has, before they are indexed."""
+    chosen = _CHOSEN.replace("row.", "i.")
+    db.execute(
+        f"""INSERT OR IGNORE INTO moved_chunks SELECT id, :target FROM new_chunks AS i
+            WHERE {chosen};
+        UPDATE new_chunks AS i SET patient = :target WHERE {chosen};
+        UPDATE new_readings AS i SET patient = :target WHERE {chosen}""",
+        _selection(names, fix, _end(fix)),
+    )
+
+
+def _end(fix: Correction) -> float:
+    return fix.until.timestamp() if fix.until else FOREVER
+
+
+def _selection(names: Names, fix: Correction, until: float) -> dict[str, Any]:
+    return {
+        "origin": names.find(fix.origin),
+        "target": names.find(fix.target),
+        "since": max(0, millis(fix.since.timestamp())) if fix.since else 0,
+        "until": millis(until),
+        "last_id": fix.last_id,
+        "source": None if fix.device_id is None else names.find(fix.device_id),
+        "ids": None if fix.reading_ids is None else as_json(fix.reading_ids),
+    }
 
 
 def _newest(db: apsw.Connection, chart: int, until: int) -> int:

@@ -47,8 +47,9 @@ class Store:
         except database.DAMAGE:
             if hasattr(self, "log"):
                 self.close()
-            self._salvaged = _salvage(self._put_aside())
-            self.log = Log(self.path, clock)
+            kept = self._put_aside()
+            self._salvaged = _salvage(kept)
+            self.log = Log(self.path, clock, _salvage_origins(kept))
             self.queries = Queries(self.path, self.log.names)
         except (apsw.Error, OSError) as error:
             raise StoreError(f"cannot open {self.path}: {error}") from error
@@ -83,7 +84,7 @@ class Store:
             return
         self.close()
         self._put_aside()
-        self.log.open(self.path, self.log.site_id)
+        self.log.open(self.path, self.log.origins)
         self.queries = Queries(self.path, self.log.names)
         for table in self._tables:
             for record in table:
@@ -96,6 +97,13 @@ class Store:
             with suppress(FileNotFoundError):
                 Path(f"{self.path}{suffix}").rename(f"{self.damaged}{suffix}")
         return self.damaged
+
+
+def _salvage_origins(path: Path) -> list[database.Origin]:
+    """With these, the new store is the same site's next epoch, and its hub keeps its past."""
+    with suppress(apsw.Error, UnicodeDecodeError), closing(database.open_reader(path)) as db:
+        return database.origins(db)
+    return []
 
 
 def _salvage(path: Path) -> dict[str, dict[str, str]]:

@@ -1,0 +1,139 @@
+"""Which site each patient, device and alarm belongs to, and their newest versions.
+
+All but the times at which sites were heard is derived from their copies.
+"""
+
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import apsw
+import msgspec
+
+from fogward.domain.errors import StoreError
+from fogward.domain.records import Alarm, Device, Patient, R, Record
+from fogward.store import database
+from fogward.store.queries import FOREVER
+from fogward.store.rows import as_json, millis
+from fogward.store.wire import Row
+
+KINDS: dict[str, type[Record]] = {kind.__name__: kind for kind in (Patient, Device, Alarm)}
+
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS entries (
+        id TEXT PRIMARY KEY, site TEXT NOT NULL, kind TEXT NOT NULL, current INTEGER NOT NULL,
+        patient TEXT, time INTEGER, event INTEGER NOT NULL, body TEXT NOT NULL
+    ) STRICT;
+    CREATE INDEX IF NOT EXISTS entries_by_id ON entries (kind, id);
+    CREATE INDEX IF NOT EXISTS entries_by_time ON entries (kind, current, time, id);
+    CREATE INDEX IF NOT EXISTS entries_by_site ON entries (site, kind, current);
+    CREATE TABLE IF NOT EXISTS sites (id TEXT PRIMARY KEY, heard REAL) STRICT;
+"""
+
+# An id stays with the site that brought it first, so no site can speak for another's patient.
+_ENTER = """INSERT INTO entries VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE
+    SET current = ?4, patient = ?5, time = ?6, event = ?7, body = ?8
+    WHERE site = ?2 AND kind = ?3 AND event <= ?7"""
+
+_AMONG = "(:sites IS NULL OR site IN (SELECT value FROM json_each(:sites)))"
+
+
+class Catalogue:
+    """Any thread may use it."""
+
+    def __init__(self, path: Path) -> None:
+        path.touch(mode=0o600)
+        self._path, self._db, self._writing = path, apsw.Connection(str(path)), threading.Lock()
+        self._db.set_busy_timeout(2000)
+        self._db.pragma("journal_mode", "wal")
+        self._db.pragma("synchronous", "full")
+        self._db.execute(_SCHEMA)
+        self._readers = threading.local()
+        self.version = 0
+        """Changes whenever an entry may have."""
+
+    def enter(self, site_id: str, events: Iterable[Row]) -> None:
+        """Take note of the events that are of its kinds."""
+        if entries := [entry for event in events if (entry := _entry(site_id, event))]:
+            self._write(_ENTER, entries)
+            self.version += 1
+
+    def forget(self, site_id: str) -> None:
+        self._write("DELETE FROM entries WHERE site = ?", [(site_id,)])
+        self.version += 1
+
+    def heard(self) -> dict[str, float | None]:
+        """Return when each site that it covers last had a batch confirmed."""
+        return dict(self.rows("SELECT id, heard FROM sites"))
+
+    def note_heard(self, times: dict[str, float | None]) -> None:
+        self._write("REPLACE INTO sites VALUES (?, ?)", list(times.items()))
+
+    def find(self, record_id: str) -> tuple[str, int, str | None] | None:
+        """Return a record's site, its newest event, and the patient whom it is or is about."""
+        query = "SELECT site, event, iif(kind = 'Patient', id, patient) FROM entries WHERE id = ?"
+        return next(iter(self.rows(query, (record_id,))), None)
+
+    def by_id(
+        self, kind: type[R], sites: list[str] | None, after: str, limit: int, where: str = "TRUE"
+    ) -> list[tuple[str, R]]:
+        """Return records with their sites, oldest first. None is every site."""
+        query = f"""SELECT site, body FROM entries INDEXED BY entries_by_id
+            WHERE kind = :kind AND id > :after AND {_AMONG} AND {where} ORDER BY id LIMIT :limit"""
+        return self._records(kind, query, sites, after=after, limit=limit)
+
+    def alarms(
+        self,
+        sites: list[str] | None,
+        *,
+        current: bool,
+        state: str | None = None,
+        before: tuple[float, str] = (FOREVER, ""),
+        limit: int = -1,
+    ) -> list[tuple[str, Alarm]]:
+        """Return alarms with their sites, newest first, from before a (time, id) if given."""
+        query = f"""SELECT site, body FROM entries INDEXED BY entries_by_time
+            WHERE kind = :kind AND current = :current AND (time, id) < (:time, :id) AND {_AMONG}
+            AND (:state IS NULL OR body ->> 'state' = :state)
+            ORDER BY time DESC, id DESC LIMIT :limit"""
+        where = {"current": current, "state": state, "time": millis(before[0]), "id": before[1]}
+        return self._records(Alarm, query, sites, limit=limit, **where)
+
+    def rows(self, query: str, arguments: Any = ()) -> list[Any]:
+        if not hasattr(self._readers, "db"):
+            self._readers.db = database.open_reader(self._path)
+        rows: list[Any] = self._readers.db.execute(query, arguments).fetchall()
+        return rows
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _records(
+        self, kind: type[R], query: str, sites: list[str] | None, **arguments: Any
+    ) -> list[tuple[str, R]]:
+        arguments |= {"kind": kind.__name__, "sites": None if sites is None else as_json(sites)}
+        decoder = msgspec.json.Decoder(kind)
+        return [(site, decoder.decode(body)) for site, body in self.rows(query, arguments)]
+
+    def _write(self, statement: str, rows: list[Any]) -> None:
+        try:
+            with self._writing, self._db:
+                self._db.executemany(statement, rows)
+        except apsw.Error as error:
+            raise StoreError(f"the hub's catalogue could not be saved: {error}") from error
+
+
+def _entry(site_id: str, event: Row) -> Row | None:
+    event_id, _, kind, record_id, *_, body = event
+    if kind not in KINDS:
+        return None
+    try:
+        record = msgspec.json.decode(body, type=KINDS[kind])
+    except (msgspec.DecodeError, TypeError):
+        return None  # The copy keeps it as it came.
+    if record.id != record_id:
+        return None
+    patient_id, time = record.filed_under
+    filed = millis(time.timestamp()) if time else None
+    return record.id, site_id, kind, record.current, patient_id, filed, event_id, body

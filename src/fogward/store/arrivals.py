@@ -1,0 +1,103 @@
+"""Takes rows that were written elsewhere into a store, in any order and any number of times."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+
+import apsw
+import msgspec
+
+from fogward.domain.records import Correction
+from fogward.store import indexes, recharting
+from fogward.store.batch import insert
+from fogward.store.names import Names
+from fogward.store.shipment import Rows, origin_of
+from fogward.store.wire import Row, Table
+
+_KIND, _RECORD, _BODY = 2, 3, 7
+_SHARED = "id INTEGER PRIMARY KEY, source, patient, time, delay, skew, flags, boot, counter"
+
+# These hide the views of the same names, so the statements that index a log's end index them.
+_STAGES = f"""
+    CREATE TEMP TABLE IF NOT EXISTS new_readings ({_SHARED}, measure, value);
+    CREATE TEMP TABLE IF NOT EXISTS new_chunks ({_SHARED}, signal, digest, fs, scale, samples);
+"""
+
+_ADD_NAME = """INSERT OR IGNORE INTO names
+    VALUES (?1, ?2, (SELECT key FROM names WHERE id = ?2 AND same_as IS NULL))"""
+
+_FILE = """INSERT INTO records SELECT record, kind, ?2, ?3, ?4, id FROM events WHERE id = ?1
+    ON CONFLICT DO UPDATE SET current = ?2, patient = ?3, time = ?4, event = ?1 WHERE event < ?1"""
+
+_RECEIVE = """INSERT INTO received VALUES (?, ?, ?)
+    ON CONFLICT DO UPDATE SET id = max(id, excluded.id)"""
+
+
+def prepare(db: apsw.Connection) -> None:
+    """Make ready a connection that only ever takes rows in."""
+    db.execute(_STAGES)
+
+
+@contextmanager
+def prepared(db: apsw.Connection) -> Iterator[None]:
+    """Make a gateway's own writer ready, for a moment. All its rows must have been indexed."""
+    prepare(db)
+    try:
+        yield
+    finally:
+        db.execute("DROP TABLE IF EXISTS temp.new_readings; DROP TABLE IF EXISTS temp.new_chunks")
+
+
+def take(db: apsw.Connection, rows: Rows, *, receipts: bool = False) -> None:
+    """Add the rows that are new, and index them. Call it inside a transaction.
+
+    With `receipts`, a device that sends one of them again is known to repeat itself.
+    """
+    db.executemany(_ADD_NAME, rows.names)
+    if events := rows.tables.get("events"):
+        insert(db, "INSERT OR IGNORE INTO events", 8, [*chain(*events)])
+        db.executemany(_FILE, rows.filings)
+        for event in events:
+            if event[_KIND] == Correction.__name__:
+                _correct(db, event)
+    first_ids = [
+        _stage(db, table, some) for table, some in rows.tables.items() if table != "events" and some
+    ]
+    if first_ids:
+        _index(db, min(first_ids), receipts=receipts)
+    db.executemany(_RECEIVE, [(part, origin_of(part, last), last) for part, last in rows.through])
+
+
+def _correct(db: apsw.Connection, event: Row) -> None:
+    fix = msgspec.json.decode(event[_BODY], type=Correction)
+    known = (event[_RECORD], fix.last_id, event[_BODY])
+    db.execute("INSERT OR IGNORE INTO corrections VALUES (NULL, ?, ?, ?)", known)
+    if db.changes():
+        recharting.move_all(db, Names(db), fix)
+
+
+def _stage(db: apsw.Connection, table: Table, rows: list[Row]) -> int:
+    """Append the new rows to the log, and leave them staged. Return the least id."""
+    insert(db, f"INSERT OR IGNORE INTO new_{table}", len(rows[0]), [*chain(*rows)])
+    db.execute(
+        f"""DELETE FROM new_{table} AS new WHERE EXISTS (SELECT 1 FROM {table} WHERE id = new.id);
+        INSERT INTO {table} SELECT * FROM new_{table}"""
+    )
+    return int(min(row[0] for row in rows))
+
+
+def _index(db: apsw.Connection, first_id: int, *, receipts: bool) -> None:
+    if db.execute("SELECT 1 FROM names WHERE same_as IS NOT NULL LIMIT 1").get:
+        for stage in ("new_readings", "new_chunks"):
+            for column in ("patient", "source"):
+                db.execute(f"""UPDATE {stage} SET {column} = same_as FROM names
+                    WHERE key = {column} AND same_as IS NOT NULL""")
+    earlier = "SELECT body FROM corrections WHERE last_id >= ? ORDER BY +turn"
+    if bodies := db.execute(earlier, (first_id,)).fetchall():
+        names = Names(db)
+        for (body,) in bodies:
+            recharting.move_arrivals(db, names, msgspec.json.decode(body, type=Correction))
+    db.execute(
+        f"""{indexes.CHART_NEW_ROWS} {indexes.RECEIPT_NEW_ROWS * receipts}
+        DELETE FROM new_readings; DELETE FROM new_chunks"""
+    )

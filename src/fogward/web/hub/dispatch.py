@@ -1,0 +1,176 @@
+"""Decides who answers a request at the hub: the hub itself, a site's copy, or a site's gateway.
+
+A request is about a site if it names one of its patients, devices or alarms, or gives `site`.
+Reading is done from the copy, so it works while the link is down. Only a gateway writes its log.
+"""
+
+import re
+from typing import Any
+
+import msgspec
+from litestar import Response
+from litestar.connection import ASGIConnection
+from litestar.enums import ScopeType
+from litestar.exceptions import WebSocketException
+from litestar.handlers import BaseRouteHandler
+from litestar.middleware import ASGIMiddleware
+from litestar.response.base import ASGIResponse
+from litestar.types import ASGIApp, Receive, Scope, Send
+
+from fogward.domain.errors import (
+    ConflictError,
+    FogwardError,
+    InvalidError,
+    NotFoundError,
+    StoreError,
+)
+from fogward.domain.sync import Asker, Order
+from fogward.gateway.uplink.calls import ASK, Asking, Reply
+from fogward.gateway.uplink.link import LinkError
+from fogward.hub.hub import Hub
+from fogward.security.accounts import Principal
+from fogward.security.roles import THROUGH_THE_HUB
+from fogward.web import access
+from fogward.web.api.common import Request
+from fogward.web.hub.common import named_site, sites_of
+
+_IDS = ("patient_id", "alarm_id", "device_id", "patient", "subject")
+_OWN_PATHS = re.compile(r"/(status|api/(status|live|timing|circles|hub|sites.*|orders.*))?")
+"""What a hub has of its own, as any gateway does."""
+_CAN_WAIT = re.compile(
+    r"POST /api/alarms/\w+/(acknowledge|close)"
+    r"|PATCH /api/patients/\w+(/care)?"
+    r"|(PUT|DELETE) /api/patients/\w+/limits/\w+"
+    r"|(POST|PUT) /api/patients/\w+/(notes|record)(/\w+)*"
+)
+"""The changes that still make sense when they arrive late."""
+_MOST_ORDER_BYTES = 64 << 10
+_PASSED_BACK = ("content-type", "content-disposition", "retry-after")
+
+
+class Dispatch(ASGIMiddleware):
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send, next_app: ASGIApp) -> None:
+        handler: BaseRouteHandler = scope["route_handler"]
+        if handler.opt.get("action") not in THROUGH_THE_HUB or handler.opt.get("own"):
+            return await next_app(scope, receive, send)
+        if scope["type"] == ScopeType.WEBSOCKET:
+            await self._lend_to_stream(ASGIConnection(scope), handler)
+            return await next_app(scope, receive, send)
+        request = Request(scope, receive)
+        who = access.check(request, handler)
+        assert who is not None
+        site_id = self._site_of(request, who)
+        if site_id and request.method not in ("GET", "HEAD"):
+            return await (await self._pass_on(request, who, site_id))(scope, receive, send)
+        if site_id:
+            request.state.view = await self._hub.view(site_id)
+        return await next_app(scope, receive, send)
+
+    async def _lend_to_stream(self, socket: access.Connection, handler: BaseRouteHandler) -> None:
+        try:
+            who = access.check(socket, handler)
+        except FogwardError:
+            return  # The guard says so, in a way that a browser hears.
+        try:
+            if who and (site_id := self._site_of(socket, who)):
+                socket.state.view = await self._hub.view(site_id)
+        except FogwardError as error:
+            raise WebSocketException(detail=str(error)) from None
+
+    def _site_of(self, connection: access.Connection, who: Principal) -> str | None:
+        """Return the site that a request is about, or None if it is about the hub."""
+        visible, site_id = sites_of(self._hub, who), named_site(connection)
+        given = {**connection.query_params, **connection.path_params}
+        # FHIR names a record by `Patient/ID`, or by the last part of its path.
+        named = [str(given[name]).rpartition("/")[2] for name in _IDS if given.get(name)]
+        for record_id in (*named, *map(str, connection.path_params.values())):
+            if found := self._hub.catalogue.find(record_id):
+                if found[0] not in visible:
+                    raise NotFoundError(f"there is nothing with the id {record_id!r:.60}")
+                return found[0]
+        if site_id and site_id not in visible:
+            raise NotFoundError(f"there is no site with the id {site_id!r:.60}")
+        if named or _OWN_PATHS.fullmatch(connection.url.path):
+            # An alarm that no site has may be the hub's own. Anything else is not found there.
+            return None if "alarm_id" in given else site_id
+        if site_id is None and len(visible) != 1:
+            raise InvalidError("a hub holds many sites; name one with ?site=ID, from /api/sites")
+        return site_id or visible[0]
+
+    async def _pass_on(self, request: Request, who: Principal, site_id: str) -> ASGIResponse:
+        asking = Asking(
+            method=request.method,
+            path=request.url.path,
+            query=request.url.query,
+            headers=[("content-type", request.headers.get("content-type", "application/json"))],
+            body=await request.body(),
+            by=Asker(who.id, who.name, who.role),
+        )
+        record_id = request.path_params.get("alarm_id") or request.path_params.get("patient_id")
+        if record_id and _CAN_WAIT.fullmatch(f"{asking.method} {asking.path}"):
+            return await self._order(request, asking, site_id, record_id)
+        return relayed(await ask(self._hub, site_id, asking))
+
+    async def _order(
+        self, request: Request, asking: Asking, site_id: str, record_id: str
+    ) -> ASGIResponse:
+        found = self._hub.catalogue.find(record_id)
+        if found is None:
+            raise NotFoundError(f"there is nothing with the id {record_id!r:.60}")
+        if self._hub.members.all[site_id].digest is None:
+            raise ConflictError("that site's gateway has been revoked, so nothing can reach it")
+        assert asking.by is not None
+        order = Order(
+            site_id=site_id,
+            patient_id=found[2],
+            record_id=record_id,
+            seen=found[1],
+            method=asking.method,
+            path=asking.path,
+            query=asking.query,
+            body=_checked(asking.body),
+            by=asking.by,
+            time=self._hub.own.clock.moment(),
+        )
+        outcome = await self._hub.orders.place(order, self._hub.site(site_id))
+        if outcome and outcome.reply:
+            return relayed(outcome.reply)
+        if outcome and outcome.cause:
+            raise ConflictError(outcome.cause)
+        waiting = Response(order, status_code=202, headers={"Location": f"/api/orders/{order.id}"})
+        return waiting.to_asgi_response(None, request)
+
+
+async def ask(hub: Hub, site_id: str, asking: Asking) -> Reply:
+    """Return a gateway's own reply to a request, or say plainly that there is none."""
+    name, link = hub.members.all[site_id].name, hub.site(site_id).link
+    if link is None:
+        raise StoreError(f"{name} cannot be reached, so this has not been done")
+    try:
+        return await link.call(ASK, asking)
+    except LinkError:
+        raise StoreError(f"the link to {name} broke, so this may not have been done") from None
+
+
+def relayed(reply: Reply) -> ASGIResponse:
+    headers = {name: value for name, value in reply.headers if name in _PASSED_BACK}
+    # The body is a gateway's word, and must not be able to act as one of the hub's pages.
+    headers["content-security-policy"] = "sandbox; default-src 'none'"
+    media_type = headers.pop("content-type", "application/json")
+    return ASGIResponse(
+        body=reply.body, status_code=reply.status, headers=headers, media_type=media_type
+    )
+
+
+def _checked(body: bytes) -> str:
+    """Refuse at once what the gateway could only refuse later."""
+    if len(body) > _MOST_ORDER_BYTES:
+        raise InvalidError(f"a change made at the hub may be {_MOST_ORDER_BYTES:,} bytes at most")
+    try:
+        msgspec.json.decode(body or b"{}", type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InvalidError(f"the body must be a JSON object: {error}") from None
+    return body.decode()

@@ -1,0 +1,42 @@
+"""Where gateways join the hub, and dial it."""
+
+from contextlib import suppress
+
+from litestar import post, websocket
+from litestar.exceptions import WebSocketDisconnect
+from litestar.params import JSONBody
+
+from fogward.domain.errors import CredentialError
+from fogward.gateway.uplink.calls import JOIN_PATH, LINK_PATH, REFUSED, Joined, Joining
+from fogward.gateway.uplink.link import Link
+from fogward.web import access
+from fogward.web.api.common import Request
+from fogward.web.api.live import WebSocket
+from fogward.web.hub.common import TheHub
+
+
+@post(JOIN_PATH, action="enter")
+async def join(request: Request, hub: TheHub, data: JSONBody[Joining]) -> Joined:
+    """Trade a one-time code for a gateway's token. `fogward hub join` calls this."""
+    address = request.client.host if request.client else ""
+    member, token = hub.members.join(data.secret, data.site_id, address)
+    hub.hang_up(member.id)
+    return await hub.own.saved(Joined(site_id=member.id, name=member.name, token=token))
+
+
+@websocket(LINK_PATH, action="enter")
+async def link(socket: WebSocket, hub: TheHub) -> None:
+    """A gateway's token opens this and nothing else, so no site can read another's patients."""
+    await socket.accept()
+    with suppress(WebSocketDisconnect, ConnectionError, RuntimeError):
+        try:
+            await hub.attend(
+                access.bearer(socket) or "", Link(socket.send_bytes, socket.receive_bytes)
+            )
+        except CredentialError as error:
+            await socket.close(REFUSED, str(error))
+        else:
+            await socket.close()
+
+
+ROUTES = [join, link]
