@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from tests.harness import Harness
+from tests.syncing import District
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -19,6 +20,16 @@ def gateway(tmp_path):
     harness.start()
     yield harness
     harness.stop()
+
+
+@pytest.fixture
+def district(tmp_path, monkeypatch):
+    """A running hub, for clinics to join. See `District`."""
+    monkeypatch.setattr("fogward.gateway.uplink.sender.GATHER_S", 0.05)
+    monkeypatch.setattr("fogward.gateway.uplink.uplink.LAST_RETRY_S", 0.25)
+    made = District(tmp_path)
+    yield made
+    made.close()
 
 
 @pytest.fixture(scope="session")

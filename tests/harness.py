@@ -38,7 +38,8 @@ def eventually(check, seconds=20):
 class Harness:
     """`url` and `mqtt_port` say where it listens. `api` is a client with the admin `token`."""
 
-    def __init__(self, data, zone="UTC"):
+    def __init__(self, data, zone="UTC", part="gateway"):
+        self.part = part
         self.data, self.zone, self.clock = data, zone, MovableClock()
         self.port = self.mqtt_port = 0
         self.token = self.public_url = None
@@ -49,16 +50,19 @@ class Harness:
     def start(self, ready=True):
         """Start, on the same ports as last time."""
         listeners = Listeners(Address("127.0.0.1", self.port), Address("127.0.0.1", self.mqtt_port))
+        if self.part == "hub":
+            listeners = replace(listeners, mqtt=None)
         listeners = replace(listeners, **self.listening)
-        site = Site(self.data, ZoneInfo(self.zone), public_url=self.public_url)
+        site = Site(self.data, ZoneInfo(self.zone), public_url=self.public_url, part=self.part)
         self.running = self._stack.enter_context(in_background(site, listeners, self.clock))
         self.core, self.url = self.running.gateway, self.running.url
         self.port = httpx.URL(self.url).port
-        self.mqtt_port = httpx.URL(self.core.mqtt_urls[0]).port
+        self.hub = self.running.hub
+        self.mqtt_port = 0 if self.hub else httpx.URL(self.core.mqtt_urls[0]).port
         if self.token is None:
             self.token = self.token_for("admin", self.running.console.token)
         self.api = self.client(self.token)
-        eventually(lambda: self.core.waveforms.ready or not ready, 120)
+        eventually(lambda: self.core.waveforms.ready or not ready or self.hub, 120)
 
     def stop(self):
         self._stack.close()
@@ -103,6 +107,8 @@ class Harness:
                 stage._behind_since += seconds  # Its pass did not really take so long.
             for number in range(1, TICKS_PER_S + 1):
                 self.core.tick(number)
+            if self.hub:
+                self.hub.review()
 
         self.call(jump)
 

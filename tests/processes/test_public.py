@@ -97,7 +97,9 @@ def test_a_renewed_certificate_is_picked_up_with_no_gap(tmp_path, monkeypatch):
     old, new = (server_files(tmp_path / name, [HOST]) for name in ("old", "new"))
     here = Address("127.0.0.1", 0)
     site = Site(tmp_path / "data", ZoneInfo("UTC"), public_url=f"https://{HOST}")
-    with in_background(site, Listeners(here, certificate=(old.certificate, old.key))) as served:
+    with in_background(
+        site, Listeners(here, certificate=(old.certificate, old.key), for_command=True)
+    ) as served:
         port = httpx.URL(served.url).port
 
         def trusted_by(ca):

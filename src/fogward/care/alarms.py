@@ -246,6 +246,16 @@ class AlarmBook:
             del alarms[alarm.kind]
 
 
+class CopiedAlarms(AlarmBook):
+    """Another gateway's alarms, which only that gateway may judge."""
+
+    def report(self, subject: str, patient_id: str | None, verdicts: Verdicts) -> None:
+        pass
+
+    def _keep(self, alarm: Alarm, action: str, by: str | None) -> Alarm:
+        return alarm
+
+
 def copy_for(alarm: Alarm, patient_id: str, ward: str | None, bed: str | None) -> Alarm:
     """Return another patient's alarm as this one's. If it is open, nobody has answered it yet."""
     copy_id = new_id()

@@ -4,7 +4,7 @@ import sys
 
 from cyclopts import App
 
-from fogward.cli import analyze, backup, doctor, files, gateway, lab, outbreak, users
+from fogward.cli import analyze, backup, doctor, files, gateway, hub, lab, outbreak, users
 from fogward.domain.errors import FogwardError
 
 app = App(name="fogward", help="Patient monitoring that keeps working when the internet doesn't.")
@@ -13,6 +13,7 @@ app.command(gateway.serve)
 app.command(doctor.doctor)
 app.command(gateway.token)
 app.command(users.app)
+app.command(hub.app)
 for command in backup.COMMANDS:
     app.command(command)
 app.command(analyze.app)

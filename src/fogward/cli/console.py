@@ -4,6 +4,7 @@ import ssl
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 import httpx
@@ -11,14 +12,19 @@ import httpx
 from fogward.domain.errors import FogwardError, InvalidError
 from fogward.gateway.folder import Console, Folder, InUseError
 
+if TYPE_CHECKING:
+    from fogward.gateway.gateway import Part
+
 
 @contextmanager
-def connect(data: Path, *, create: bool = False) -> Iterator[httpx.Client]:
+def connect(
+    data: Path, *, create: bool = False, part: "Part" = "gateway"
+) -> Iterator[httpx.Client]:
     """Give a client with an admin's rights, which raises on an error reply."""
     if not create and not data.is_dir():
         raise InvalidError(f"there is no data folder at {data}; name it with --data")
     with ExitStack() as stack:
-        console = Folder(data).console() or _open(data, stack)
+        console = Folder(data).console() or _open(data, part, stack)
         client = httpx.Client(
             base_url=console.url,
             headers={"Authorization": f"Bearer {console.token}"},
@@ -33,14 +39,15 @@ def connect(data: Path, *, create: bool = False) -> Iterator[httpx.Client]:
             raise FogwardError(f"the gateway at {console.url} does not answer: {error}") from None
 
 
-def _open(data: Path, stack: ExitStack) -> Console:
+def _open(data: Path, part: "Part", stack: ExitStack) -> Console:
     from fogward.cli.gateway import local_zone
     from fogward.gateway.gateway import Site
     from fogward.web.server import Address, Listeners, in_background
 
     zone: ZoneInfo = local_zone(None)
     try:
-        gateway = in_background(Site(data, zone), Listeners(Address("127.0.0.1", 0)))
+        listeners = Listeners(Address("127.0.0.1", 0), for_command=True)
+        gateway = in_background(Site(data, zone, part=part), listeners)
         return stack.enter_context(gateway).console
     except InUseError:  # One started meanwhile.
         if console := Folder(data).console():

@@ -51,28 +51,15 @@ def serve(
         key: That certificate's private key.
         mdns: Announce the listeners that are off loopback, under a .local name.
     """
+    from dataclasses import replace
+
     from fogward.gateway.gateway import Site
-    from fogward.web.public import proxy_network, public_origin
-    from fogward.web.server import Address, Listeners
+    from fogward.web.server import Address
 
-    async def greet(running: "Running") -> None:
-        accounts = running.gateway.accounts
-        if not accounts.has_admin:
-            link = await running.gateway.settled(accounts.welcome_link())
-            print(
-                f"Open this link once, to make the admin: {running.url}/welcome#{link}", flush=True
-            )
-
+    listeners, origin = listeners_and_origin(http, name, public_url, proxy, certificate, key)
     plain = Address.parse(mqtt_plain) if mqtt_plain else None
-    files = (certificate, key) if certificate and key and public_url else None
-    if (certificate or key) and not files:
-        raise InvalidError("--certificate and --key go together, and need --public-url")
-    proxies = tuple(map(proxy_network, proxy))
-    listeners = Listeners(
-        Address.parse(http), Address.parse(mqtt), plain, name, proxies, files, mdns
-    )
-    origin = public_origin(public_url) if public_url else None
-    _run(Site(data, local_zone(zone), public_url=origin), listeners, greet)
+    listeners = replace(listeners, mqtt=Address.parse(mqtt), mqtt_plain=plain, mdns=mdns)
+    run_until_stopped(Site(data, local_zone(zone), public_url=origin), listeners, greet_first_admin)
 
 
 def demo(*, http: str | None = None, mqtt: str | None = None, beds: int = 9) -> None:
@@ -102,7 +89,7 @@ def demo(*, http: str | None = None, mqtt: str | None = None, beds: int = 9) -> 
         Address.parse(mqtt) if mqtt else Address.preferring(1883),
     )
     with TemporaryDirectory(prefix="fogward-demo-") as folder:
-        _run(Site(Path(folder), local_zone(None), simulated=True), listeners, simulate)
+        run_until_stopped(Site(Path(folder), local_zone(None), simulated=True), listeners, simulate)
 
 
 @token.command
@@ -137,7 +124,34 @@ def local_zone(name: str | None) -> "ZoneInfo":
         raise InvalidError(f"{problem}; give --zone a name like Asia/Bangkok") from None
 
 
-def _run(
+def listeners_and_origin(
+    http: str,
+    names: tuple[str, ...],
+    public_url: str | None,
+    proxy: tuple[str, ...],
+    certificate: Path | None,
+    key: Path | None,
+) -> tuple["Listeners", str | None]:
+    """Check the options that a gateway and a hub share."""
+    from fogward.web.public import proxy_network, public_origin
+    from fogward.web.server import Address, Listeners
+
+    files = (certificate, key) if certificate and key and public_url else None
+    if (certificate or key) and not files:
+        raise InvalidError("--certificate and --key go together, and need --public-url")
+    proxies = tuple(map(proxy_network, proxy))
+    listeners = Listeners(Address.parse(http), names=names, proxies=proxies, certificate=files)
+    return listeners, public_origin(public_url) if public_url else None
+
+
+async def greet_first_admin(running: "Running") -> None:
+    accounts = running.gateway.accounts
+    if not accounts.has_admin:
+        link = await running.gateway.settled(accounts.welcome_link())
+        print(f"Open this link once, to make the admin: {running.url}/welcome#{link}", flush=True)
+
+
+def run_until_stopped(
     site: "Site", listeners: "Listeners", then: Callable[["Running"], Awaitable[None]]
 ) -> None:
     """Serve until Ctrl-C or SIGTERM."""

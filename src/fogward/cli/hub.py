@@ -5,7 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
-from fogward.cli.gateway import greet_first_admin, listeners_and_origin, local_zone, run_until_stopped
+from fogward.cli.gateway import (
+    greet_first_admin,
+    listeners_and_origin,
+    local_zone,
+    run_until_stopped,
+)
 from fogward.cli.options import DEFAULT_DATA, Data
 from fogward.domain.errors import InvalidError
 
@@ -15,7 +20,7 @@ if TYPE_CHECKING:
 app = App(name="hub", help="Gather many gateways on one hub.")
 
 DEFAULT_HUB_DATA = Path("fogward-hub")
-HubData = Annotated[Path, Parameter(help="The hub's data folder.")]
+HubData = Annotated[Path, Parameter(env_var="FOGWARD_HUB_DATA", help="The hub's data folder.")]
 
 
 @app.command

@@ -1,7 +1,7 @@
 """Records of who is told, by what, and of each message on its way."""
 
 from datetime import date, datetime, time
-from typing import Literal
+from typing import ClassVar, Literal
 
 from msgspec import Struct, field
 
@@ -24,6 +24,8 @@ class Removable(Record, frozen=True, kw_only=True):
 class Channel(Removable, frozen=True, kw_only=True):
     """A way out: a GSM modem on `port`, or else the service of an Apprise `url`."""
 
+    local: ClassVar[bool] = True
+
     name: str
     takes: AddressKind
     port: str | None = None
@@ -33,6 +35,8 @@ class Channel(Removable, frozen=True, kw_only=True):
 
 
 class Heartbeat(Removable, frozen=True, kw_only=True):
+    local: ClassVar[bool] = True
+
     url: str
     """A secret."""
     every_s: float

@@ -3,22 +3,23 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
-from fogward.care.alarms import AlarmBook
+from fogward.care.alarms import AlarmBook, CopiedAlarms
 from fogward.devices import payloads
 from fogward.devices.mqtt import MqttEndpoint
 from fogward.domain.conditions import Condition
 from fogward.domain.errors import NotFoundError, StoreError
 from fogward.domain.home import Phone
 from fogward.domain.records import Alarm, Credential, User
+from fogward.domain.sync import Fault
 from fogward.domain.time import HOUR, Clock
 from fogward.gateway.adapters import Adapters
 from fogward.gateway.adapters.base import Parts
@@ -43,9 +44,12 @@ from fogward.gateway.record.book import RecordBook
 from fogward.gateway.registry import Registry
 from fogward.gateway.stethoscope.desk import Stethoscope
 from fogward.gateway.system_watch import GATEWAY, SystemWatch
+from fogward.gateway.uplink.sender import Ward
+from fogward.gateway.uplink.uplink import Uplink
 from fogward.gateway.views import Check, Status
 from fogward.gateway.waveforms import WaveformStage
 from fogward.security.accounts import Accounts
+from fogward.store.read_only import ReadOnlyStore
 from fogward.store.store import Store
 
 logger = logging.getLogger(__name__)
@@ -53,6 +57,8 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 TICKS_PER_S = 10
+
+Part = Literal["gateway", "hub", "copy"]
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,8 @@ class Site:
     simulated: bool = False
     public_url: str | None = None
     """Where phones outside the site find the gateway, as `https://host` with no final slash."""
+    part: Part = "gateway"
+    """A hub has no patients of its own. A copy is a hub's view of a site, and is never run."""
 
 
 class Gateway:
@@ -72,13 +80,16 @@ class Gateway:
     def __init__(self, site: Site, clock: Clock) -> None:
         self.site, self.clock = site, clock
         self.started = clock.moment()
-        self.store = store = Store(site.data, clock)
+        copy = site.part == "copy"
+        self.store = store = (ReadOnlyStore if copy else Store)(site.data, clock)
         phones = store.table(Phone)
         self.accounts = Accounts(store.table(User), phones, store.table(Credential), clock)
         self.registry = Registry(store, clock)
         open_alarms = store.table(Alarm)
-        self.alarms = AlarmBook([*self._closed_alarms(), *open_alarms], self._save_alarm, clock)
+        book = CopiedAlarms if copy else AlarmBook
+        self.alarms = book([*self._closed_alarms(), *open_alarms], self._save_alarm, clock)
         self._open_alarms = open_alarms
+        self.uplink = Uplink(store, site.zone, Ward(self._urgent, self._faults), clock)
         self.messages = Messages(
             store, self.registry.patients, self.alarms, site.zone, site.public_url, clock
         )
@@ -129,9 +140,6 @@ class Gateway:
         self.system = SystemWatch(
             store, self.monitor, self.waveforms, self.pruner, self.backups, self.alarms, clock
         )
-        self.system.more_verdicts = lambda: (
-            self.messages.verdicts() | self.adapters.bridge.verdicts()
-        )
         self.messages.heartbeat.health = self.health
         self.intake.doubts_own_clock = self.system.doubts_clock
         self.mqtt = MqttEndpoint(
@@ -141,6 +149,8 @@ class Gateway:
         self.adapters = Adapters(
             Parts(store, self.registry, self.intake, self.alarms, site.zone, clock)
         )
+        parts = (self.messages, self.adapters.bridge, self.uplink)
+        self.system.more_verdicts += [part.verdicts for part in parts]
         self.mqtt_urls: list[str] = []
         self.ca_file: Path | None = None
         """The certificate authority's certificate, when any listener uses TLS."""
@@ -157,21 +167,7 @@ class Gateway:
         stages = []
         if watching:
             self._recover()
-            jobs = (
-                self.waveforms.run,
-                self._keep_time,
-                self.corrections.run,
-                lambda: self.monitor.risk.run(self.store),
-                self.pruner.run,
-                self.backups.run,
-                self.messages.run,
-                self.heart.run,
-                self.fevers.run,
-                self.mailing.run,
-                self.district.run,
-                self.adapters.run,
-            )
-            stages = [asyncio.create_task(job()) for job in jobs]
+            stages = [asyncio.create_task(job()) for job in self._jobs()]
         try:
             yield
         finally:
@@ -224,6 +220,8 @@ class Gateway:
         """Say which of the parts that monitoring needs are working."""
         analysing = self.waveforms.ready and "analyser_stalled" not in self.alarms.of(GATEWAY)
         saving = self.store.log.failure is None
+        if self.site.part == "hub":
+            return {"http": True, "store": saving}
         return {"http": True, "mqtt": self.mqtt.serving, "analysis": analysing, "store": saving}
 
     def checks(self) -> list[Check]:
@@ -232,10 +230,13 @@ class Gateway:
         failed = self.backups.failure and f"The last try failed: {self.backups.failure}."
         backups = self._check("Backups", "No fault seen.", "backup_overdue", fault=failed)
         messages = self._check("Messages", "No fault seen.", "channel_failed")
-        return [
-            Check(name="HTTP", ok=True, detail="Answering."),
+        monitoring = [
             Check(name="MQTT", ok=self.mqtt.serving, detail=", ".join(self.mqtt_urls) or "Off."),
             self._check("Analysis", "Up to date.", "analyser_stalled", fault=starting),
+        ]
+        return [
+            Check(name="HTTP", ok=True, detail="Answering."),
+            *([] if self.site.part == "hub" else monitoring),
             self._check("Store", "Saving.", "store_failed", "store_damaged"),
             self._check("Disk", free, "disk_full"),
             self._check("Clock", "No fault seen.", "gateway_clock"),
@@ -243,6 +244,7 @@ class Gateway:
             *filter(None, [self.certificate, self.mdns]),
             *([messages] if len(self.messages.directory.channels) else []),
             *self.adapters.checks(),
+            *self.uplink.checks(),
         ]
 
     def status(self) -> Status:
@@ -269,6 +271,11 @@ class Gateway:
             last_backup=last_backup.time if last_backup else None,
         )
 
+    def recall(self) -> None:
+        """Take each chart's last readings from the store."""
+        for chart in (*self.monitor.patients, *self.monitor.devices):
+            self.monitor.recall(chart, self.store.queries)
+
     def tick(self, number: int) -> None:
         """Do what time alone calls for. A second's ticks go round the whole ward."""
         if jump := self.system.clock_jump():
@@ -282,6 +289,26 @@ class Gateway:
         if number % (HOUR * TICKS_PER_S) == 0:
             self.monitor.follow_birthdays()
             self.accounts.forget_expired()
+
+    def _jobs(self) -> list[Callable[[], Coroutine[Any, Any, None]]]:
+        everywhere = [
+            self._keep_time,
+            self.pruner.run,
+            self.backups.run,
+            self.messages.run,
+            self.district.run,
+        ]
+        at_the_bedside = [
+            self.waveforms.run,
+            self.corrections.run,
+            lambda: self.monitor.risk.run(self.store),
+            self.heart.run,
+            self.fevers.run,
+            self.mailing.run,
+            self.adapters.run,
+            self.uplink.run,
+        ]
+        return [*([] if self.site.part == "hub" else at_the_bedside), *everywhere]
 
     async def _keep_time(self) -> None:
         for number in count():
@@ -297,8 +324,18 @@ class Gateway:
             self.alarms.follow_clock(-self.system.behind)
             self.messages.follow_clock(-self.system.behind)
             self.registry.assignments.set_clock_back(self.system.behind, self.clock.moment())
-        for chart in (*self.monitor.patients, *self.monitor.devices):
-            self.monitor.recall(chart, self.store.queries)
+        self.recall()
+
+    def _urgent(self) -> set[str]:
+        """Return the patients whose rows sync sends first."""
+        alarms = (each for each in self.alarms.open() if each.priority == "high")
+        spells = (each for each in self.heart.stored.values() if each.urgent and each.current)
+        ids = [each.patient_id for each in alarms if not each.technical]
+        return {*filter(None, ids), *(each.patient_id for each in spells)}
+
+    def _faults(self) -> tuple[Fault, ...]:
+        failing = (each for each in self.checks() if not each.ok and each.name != "Hub")
+        return tuple(Fault(each.name[:100], each.detail[:500]) for each in failing)[:50]
 
     def _follow_clock(self, jump: float) -> None:
         self.alarms.follow_clock(jump)
@@ -311,6 +348,7 @@ class Gateway:
     def _save_alarm(self, alarm: Alarm, action: str, by: str | None) -> None:
         self._open_alarms.put(alarm, action, by)
         self.messages.follow(alarm, action)
+        self.uplink.alarm_changed()
 
     def _closed_alarms(self) -> list[Alarm]:
         """Return the alarms lately closed, so that a restart does not raise them again."""

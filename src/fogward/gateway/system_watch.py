@@ -12,7 +12,7 @@ from fogward.domain.records import Priority
 from fogward.domain.time import DAY, LATE_AFTER, MINUTE, Clock, span
 from fogward.gateway.backups import Backups
 from fogward.gateway.monitor import Monitor
-from fogward.gateway.pruner import Pruner
+from fogward.gateway.pruner import Pruner, low_disk
 from fogward.gateway.waveforms import WaveformStage
 from fogward.store.database import DAMAGE
 from fogward.store.store import Store
@@ -20,7 +20,6 @@ from fogward.store.store import Store
 GATEWAY = ""
 """The subject of the gateway's own alarms."""
 
-LOW_DISK_BYTES, LOW_DISK_SHARE = 2 << 30, 0.05
 CRITICAL_DISK_BYTES = 100 << 20
 FEW_DAYS, VERY_FEW_DAYS = 7.0, 2.0
 JUMP_S = 5.0
@@ -46,8 +45,8 @@ class SystemWatch:
         self._damage: dict[object, Condition] = {}
         self.disk = shutil.disk_usage(store.path.parent)
         self.verdicts: Verdicts = {}
-        self.more_verdicts: Callable[[], Verdicts] = dict
-        """Gives what the channels say of themselves."""
+        self.more_verdicts: list[Callable[[], Verdicts]] = [pruner.verdicts]
+        """Each gives what another part, such as the channels, says of itself."""
         self.behind = max(0.0, store.log.last_time - clock.now())
         """How far the clock was, at start-up, behind the last thing stored."""
         if self.behind > LATE_AFTER:
@@ -78,8 +77,9 @@ class SystemWatch:
             "analyser_stalled": self._analysis(),
             "gateway_clock": self._date(),
             "backup_overdue": self._backups.verdict(),
-            **self.more_verdicts(),
         }
+        for more in self.more_verdicts:
+            self.verdicts |= more()
         self._alarms.report(GATEWAY, None, self.verdicts)
 
     def _disk(self) -> Verdict:
@@ -87,7 +87,7 @@ class SystemWatch:
             return _alarm(
                 "high", "The disk is full. Readings are watched, but not saved. Free some space."
             )
-        low = min(LOW_DISK_BYTES, LOW_DISK_SHARE * self.disk.total)
+        low = low_disk(self.disk.total)
         free, days = self.disk.free, self.days_left
         if free < low:
             priority: Priority = "high" if free < CRITICAL_DISK_BYTES else "medium"

@@ -27,6 +27,7 @@ _SCHEMA = """
     ) STRICT;
     CREATE INDEX IF NOT EXISTS entries_by_id ON entries (kind, id);
     CREATE INDEX IF NOT EXISTS entries_by_time ON entries (kind, current, time, id);
+    CREATE INDEX IF NOT EXISTS entries_by_patient ON entries (patient, current, time, id);
     CREATE INDEX IF NOT EXISTS entries_by_site ON entries (site, kind, current);
     CREATE TABLE IF NOT EXISTS sites (id TEXT PRIMARY KEY, heard REAL) STRICT;
 """
@@ -86,6 +87,7 @@ class Catalogue:
     def alarms(
         self,
         sites: list[str] | None,
+        patient_id: str | None = None,
         *,
         current: bool,
         state: str | None = None,
@@ -93,12 +95,14 @@ class Catalogue:
         limit: int = -1,
     ) -> list[tuple[str, Alarm]]:
         """Return alarms with their sites, newest first, from before a (time, id) if given."""
-        query = f"""SELECT site, body FROM entries INDEXED BY entries_by_time
-            WHERE kind = :kind AND current = :current AND (time, id) < (:time, :id) AND {_AMONG}
+        index = "entries_by_patient" if patient_id else "entries_by_time"
+        query = f"""SELECT site, body FROM entries INDEXED BY {index}
+            WHERE {"patient = :patient AND" if patient_id else ""} kind = :kind
+            AND current = :current AND (time, id) < (:time, :id) AND {_AMONG}
             AND (:state IS NULL OR body ->> 'state' = :state)
             ORDER BY time DESC, id DESC LIMIT :limit"""
         where = {"current": current, "state": state, "time": millis(before[0]), "id": before[1]}
-        return self._records(Alarm, query, sites, limit=limit, **where)
+        return self._records(Alarm, query, sites, limit=limit, patient=patient_id, **where)
 
     def rows(self, query: str, arguments: Any = ()) -> list[Any]:
         if not hasattr(self._readers, "db"):

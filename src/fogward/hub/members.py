@@ -5,7 +5,7 @@ from datetime import timedelta
 from fogward.domain.errors import ConflictError, CredentialError
 from fogward.domain.sync import Invitation, Member
 from fogward.domain.time import Clock
-from fogward.security.accounts import digest, new_secret
+from fogward.security.accounts import digest_of, new_secret
 from fogward.security.throttle import Throttle
 from fogward.store.store import Store
 
@@ -27,14 +27,14 @@ class Members:
             if old.name.casefold() == name.casefold():
                 self._invitations.change(old, "replaced", by, used=True)
         expires = self._clock.moment() + INVITATION_LASTS
-        invitation = Invitation(name=name, digest=digest(secret), expires=expires)
+        invitation = Invitation(name=name, digest=digest_of(secret), expires=expires)
         self._invitations.put(invitation, "issued", by)
         return secret
 
     def join(self, secret: str, site_id: str | None, address: str) -> tuple[Member, str]:
         """Use up an invitation, and return the member with its token. Any old token ends."""
         self._guesses.attempt(address)
-        wanted, now = digest(secret), self._clock.moment()
+        wanted, now = digest_of(secret), self._clock.moment()
         invitation = next((each for each in self._invitations if each.digest == wanted), None)
         if invitation is None or invitation.expires < now:
             raise CredentialError("this code has been used, has expired, or is not this hub's")
@@ -42,7 +42,7 @@ class Members:
         token = new_secret()
         site_id = self._site_for(invitation.name, site_id)
         old = self.all.get(site_id)
-        member = Member(id=site_id, name=invitation.name, digest=digest(token), joined=now)
+        member = Member(id=site_id, name=invitation.name, digest=digest_of(token), joined=now)
         self._invitations.change(invitation, "used", invitation.name, used=True)
         if old:
             member = self.all.change(old, "joined again", old.name, digest=member.digest)
@@ -52,7 +52,7 @@ class Members:
         return member, token
 
     def identify(self, token: str) -> Member | None:
-        wanted = digest(token)
+        wanted = digest_of(token)
         member = self.all.get(self._by_digest.get(wanted, ""))
         return member if member and member.digest == wanted else None
 

@@ -57,7 +57,8 @@ class OrderBook:
                 while waiting and site.link:
                     order = waiting[0]
                     age_s = abs(self._clock.now() - order.time.timestamp())
-                    outcome = await site.link.call(ORDER, Ordering(order, age_s))
+                    ordering = Ordering(order, age_s, awaited=order.id in self._answers)
+                    outcome = await site.link.call(ORDER, ordering)
                     state = "refused" if outcome.cause else "done"
                     self._orders.change(waiting.pop(0), state, state=state, cause=outcome.cause)
                     if answer := self._answers.get(order.id):

@@ -55,9 +55,9 @@ class Accounts:
         # A name is throttled per address, so that nobody can lock a nurse out from elsewhere.
         self._by_name = Throttle(5, clock)
         self._by_address = Throttle(30, clock)
-        self.console_token = _new_secret()
+        self.console_token = new_secret()
         """Lets commands on this machine write through the running gateway. Never stored."""
-        console = Credential(kind="token", digest=_digest(self.console_token), holder_id=None)
+        console = Credential(kind="token", digest=digest_of(self.console_token), holder_id=None)
         self._console = Principal("console", "console", "admin", console)
 
     @property
@@ -67,7 +67,7 @@ class Accounts:
 
     def identify(self, secret: str, *kinds: CredentialKind) -> Principal | None:
         """Return whoever a secret of one of these kinds stands for."""
-        digest = _digest(secret)
+        digest = digest_of(secret)
         if digest == self._console.credential.digest and "token" in kinds:
             return self._console
         return self._holder(self._valid(digest, *kinds))
@@ -85,11 +85,11 @@ class Accounts:
         screen: str | None = None,
     ) -> str:
         """Return a new secret. This is the only time it can be seen."""
-        secret, now = _new_secret(), self._clock.moment()
+        secret, now = new_secret(), self._clock.moment()
         lasts = lasts or (SESSION_LASTS if kind == "session" else None)
         credential = Credential(
             kind=kind,
-            digest=_digest(secret),
+            digest=digest_of(secret),
             holder_id=holder_id,
             screen=(screen or new_id()) if kind in ("session", "display") else None,
             issued=now,
@@ -178,7 +178,7 @@ class Accounts:
         return user
 
     def _link(self, secret: str) -> Credential:
-        link = self._valid(_digest(secret), "link", "reset")
+        link = self._valid(digest_of(secret), "link", "reset")
         if link is None or (link.holder_id is None and self.has_admin):
             raise CredentialError("this link has been used, has expired, or has been replaced")
         return link
@@ -222,11 +222,11 @@ def csrf_token(session_secret: str) -> str:
     return hmac.new(session_secret.encode(), b"csrf", "sha256").hexdigest()
 
 
-def _new_secret() -> str:
+def new_secret() -> str:
     # Hex never starts with a dash, so it is safe as a command's argument.
     return secrets.token_hex(20)
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     """Secrets are long and random, so a fast hash protects them as well as a slow one."""
     return hashlib.sha256(secret.encode()).hexdigest()

@@ -90,6 +90,14 @@ def served_certificate(folder: Path) -> x509.Certificate | None:
     )
 
 
+def authority_pem(folder: Path) -> str:
+    """Return the authority's certificate in PEM, making it if need be."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(folder / ".lock", mode=0o600):
+        _authority(folder / "ca.crt", folder / "ca.key")
+    return (folder / "ca.crt").read_text("ascii")
+
+
 def _alternative_names(names: Iterable[str]) -> set[x509.GeneralName]:
     found = {_alternative_name(name) for name in names if name}
     for name in _own_names():

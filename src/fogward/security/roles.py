@@ -17,6 +17,7 @@ Action = Literal[
     "manage_devices",
     "manage_users",
     "back_up",
+    "manage_sync",
     "export_labels",
     "manage_contacts",
     "manage_channels",
@@ -44,6 +45,7 @@ ALLOWED: dict[Action, set[Role | None]] = {
     "manage_devices": {"admin"},
     "manage_users": {"admin"},
     "back_up": {"admin"},
+    "manage_sync": {"admin"},
     "export_labels": {"admin"},
     "manage_contacts": {"admin", "clinician"},
     "manage_channels": {"admin"},
@@ -58,6 +60,11 @@ ALLOWED: dict[Action, set[Role | None]] = {
     "answer_own": {"caretaker"},
     "cancel_fall": {"patient"},
 }
+
+THROUGH_THE_HUB: frozenset[Action] = frozenset(
+    {"view", "answer_alarms", "chart", "manage_patients", "set_limits", "assign_devices"}
+)
+"""What a hub's users may do at a site. Its accounts, devices and channels stay its own."""
 
 
 def may(role: Role | None, action: Action) -> bool:

@@ -93,7 +93,7 @@ def _index(db: apsw.Connection, first_id: int, *, receipts: bool) -> None:
                 db.execute(f"""UPDATE {stage} SET {column} = same_as FROM names
                     WHERE key = {column} AND same_as IS NOT NULL""")
     earlier = "SELECT body FROM corrections WHERE last_id >= ? ORDER BY +turn"
-    if bodies := db.execute(earlier, (first_id,)).fetchall():
+    if bodies := list(db.execute(earlier, (first_id,))):
         names = Names(db)
         for (body,) in bodies:
             recharting.move_arrivals(db, names, msgspec.json.decode(body, type=Correction))

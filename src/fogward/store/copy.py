@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import apsw
 import msgspec
@@ -66,6 +67,9 @@ class Copy:
         except apsw.Error as error:
             raise StoreError(f"the copy could not be saved: {error}") from error
         return 0
+
+    def rows(self, query: str, arguments: Sequence[Any] = ()) -> list[Any]:
+        return self._db.execute(query, arguments).fetchall()
 
     def rest(self) -> None:
         """Give back the memory of the page cache."""

@@ -92,8 +92,13 @@ def growth(queries: Queries) -> Growth | None:
         _per_day([(mark.running, mark.added) for mark in marks]),
         _per_day([(mark.running, mark.lasting) for mark in marks]),
         marks[-1].added - _number(queries, _PRUNED_BYTES),
-        _bytes(queries, "freelist_count"),
+        reusable(queries),
     )
+
+
+def reusable(queries: Queries) -> int:
+    """Return the bytes of the file that pruning has freed."""
+    return _bytes(queries, "freelist_count")
 
 
 def _per_day(sizes: list[tuple[int, int]]) -> float:

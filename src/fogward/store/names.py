@@ -18,7 +18,7 @@ class Names:
 
     def read(self, db: apsw.Connection) -> None:
         """Learn the names that another writer has added."""
-        for key, name, same_as in db.execute("SELECT key, id, same_as FROM names").fetchall():
+        for key, name, same_as in db.execute("SELECT key, id, same_as FROM names"):
             self.ids[key] = name
             self.keys.setdefault(name, same_as or key)
 

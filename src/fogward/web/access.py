@@ -11,7 +11,7 @@ from litestar.handlers import BaseRouteHandler
 from fogward.domain.errors import CredentialError, ForbiddenError
 from fogward.gateway.gateway import Gateway
 from fogward.security.accounts import Principal, csrf_token
-from fogward.security.roles import ALLOWED, Action, may
+from fogward.security.roles import ALLOWED, THROUGH_THE_HUB, Action, may
 
 Connection = ASGIConnection[Any, Any, Any, Any]
 
@@ -24,6 +24,12 @@ _AT_THE_BEDSIDE: tuple[Action, ...] = ("answer_alarms", "chart", "manage_patient
 def gateway_of(connection: Connection) -> Gateway:
     gateway: Gateway = connection.app.state.gateway
     return gateway
+
+
+def site_of(connection: Connection) -> Gateway:
+    """Return the gateway whose patients a request is about: at a hub, the view of a site."""
+    view: Gateway | None = connection.state.get("view")
+    return view or gateway_of(connection)
 
 
 def cookie_name(gateway: Gateway) -> str:
@@ -67,8 +73,11 @@ def session_secret(connection: Connection) -> str:
 
 def identify(connection: Connection) -> Principal | None:
     """Return the holder of the request's bearer token, or else whoever is at its screen."""
+    if "relayed" in connection.state:
+        relayed: Principal | None = connection.state.relayed
+        return relayed
     accounts = gateway_of(connection).accounts
-    if (token := _bearer(connection)) is not None:
+    if (token := bearer(connection)) is not None:
         return accounts.identify(token, "token", "device")
     # A stream keeps the cookies that it opened with, so it follows its screen from user to user.
     if screen := connection.state.get("screen"):
@@ -98,7 +107,10 @@ def check(connection: Connection, handler: BaseRouteHandler) -> Principal | None
     if action is None:
         raise ForbiddenError("this route has no entry in the table of roles")
     principal = identify(connection)
-    if _bearer(connection) is None:
+    if "relayed" in connection.state:
+        if action not in THROUGH_THE_HUB:
+            raise ForbiddenError("this cannot be done through the hub")
+    elif bearer(connection) is None:
         # A nurse who signs in on a patient's phone must not put its help button out of action.
         if not (principal and principal.may(action)):
             principal = phone_of(connection) or principal
@@ -144,7 +156,7 @@ def _check_own_patient(connection: Connection, patient_id: str) -> None:
         raise ForbiddenError("a phone reaches its own patient, and nothing else")
 
 
-def _bearer(connection: Connection) -> str | None:
+def bearer(connection: Connection) -> str | None:
     scheme, _, token = connection.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else None
 

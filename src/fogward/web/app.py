@@ -13,10 +13,13 @@ from litestar.types import Message, Scope
 
 from fogward.devices.payloads import MAX_BYTES
 from fogward.gateway.gateway import Gateway
+from fogward.hub.hub import Hub
 from fogward.security.accounts import Principal
 from fogward.web import access, api, fhir, pages
+from fogward.web import hub as at_hub
 from fogward.web.api.common import Request
 from fogward.web.api.live import Feed
+from fogward.web.hub.dispatch import Dispatch
 from fogward.web.problems import problem_of, problem_response
 
 _HEADERS = {
@@ -37,18 +40,26 @@ _OPENAPI = OpenAPIConfig(
 )
 
 
-def create_app(gateway: Gateway) -> Litestar:
-    """Routes may take `gateway`, and `who` (the caller) unless their action is `enter`."""
+def create_app(gateway: Gateway, hub: Hub | None = None) -> Litestar:
+    """Routes may take `gateway`, `hub`, and `who` (the caller) unless their action is `enter`.
+
+    At a hub, `gateway` is the view of the site that the request is about, if there is one.
+    """
+    routes = api.ROUTES if hub is None else at_hub.in_place_of(api.ROUTES)
 
     def who(request: Request) -> Principal:
         principal: Principal = request.state.principal
         return principal
 
-    def the_gateway() -> Gateway:
-        return gateway
+    def the_gateway(request: Request) -> Gateway:
+        return access.site_of(request)
+
+    def the_hub() -> Hub | None:
+        return hub
 
     dependencies = {
         "gateway": Provide(the_gateway, sync_to_thread=False),
+        "hub": Provide(the_hub, sync_to_thread=False),
         "who": Provide(who, sync_to_thread=False),
     }
 
@@ -56,7 +67,7 @@ def create_app(gateway: Gateway) -> Litestar:
     def schema() -> dict[str, Any]:
         # From an app of its own: Litestar would add pages that load from the internet to ours.
         described = Litestar(
-            api.ROUTES, dependencies=dependencies, openapi_config=_OPENAPI, logging_config=None
+            routes, dependencies=dependencies, openapi_config=_OPENAPI, logging_config=None
         )
         return described.openapi_schema.to_schema()
 
@@ -65,8 +76,9 @@ def create_app(gateway: Gateway) -> Litestar:
         return schema()
 
     return Litestar(
-        [*api.ROUTES, *fhir.ROUTES, *pages.ROUTES, openapi],
+        [*routes, *fhir.ROUTES, *pages.ROUTES, openapi],
         guards=[access.guard],
+        middleware=[Dispatch(hub)] if hub else [],
         dependencies=dependencies,
         state=State({"gateway": gateway, "feed": Feed(gateway)}),
         exception_handlers={Exception: _on_error},

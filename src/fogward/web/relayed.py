@@ -20,7 +20,9 @@ async def respond(app: Any, asking: Asking) -> Reply:
 
     url = httpx.URL(scheme="https", host="hub", path=asking.path, query=asking.query.encode())
     request = httpx.Request(asking.method, url, headers=asking.headers, content=asking.body)
-    response = await httpx.ASGITransport(as_relayed, client=("hub", 0)).handle_async_request(request)
+    response = await httpx.ASGITransport(as_relayed, client=("hub", 0)).handle_async_request(
+        request
+    )
     body = await response.aread()
     if len(body) > MOST_BYTES // 2:
         raise TooLargeError("the gateway's reply is too large to pass through the hub")

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from ssl import SSLContext
 from typing import Any, NamedTuple, TypeVar
@@ -20,6 +21,9 @@ from fogward.domain.errors import ConflictError, InvalidError
 from fogward.domain.time import Clock
 from fogward.gateway.folder import Console, Folder
 from fogward.gateway.gateway import Gateway, Site
+from fogward.gateway.uplink.orders import Orders
+from fogward.hub.hub import Hub
+from fogward.web import relayed
 from fogward.web.announcer import announced, local_name
 from fogward.web.app import create_app
 from fogward.web.public import PublicDoor
@@ -68,7 +72,6 @@ class Listeners:
 
     http: Address
     mqtt: Address | None = None
-    """None opens the gateway for a command only: nothing is watched and no alarm is raised."""
     mqtt_plain: Address | None = None
     names: tuple[str, ...] = ()
     """Further host names for the certificate."""
@@ -78,6 +81,8 @@ class Listeners:
     """The chain and the key for the public name. With them `http` speaks TLS on loopback too."""
     mdns: bool = False
     """Whether to announce those that are off loopback."""
+    for_command: bool = False
+    """Opens the gateway for a command only: nothing is watched and no alarm is raised."""
 
     @property
     def secured(self) -> list[Address]:
@@ -90,6 +95,7 @@ class Running(NamedTuple):
     url: str
     """Where a browser on this machine finds it."""
     loop: asyncio.AbstractEventLoop
+    hub: Hub | None
 
     @property
     def console(self) -> Console:
@@ -109,16 +115,23 @@ class _HttpServer(uvicorn.Server):
 async def serving(
     site: Site, listeners: Listeners, clock: Clock | None = None
 ) -> AsyncIterator[Running]:
-    folder, watching = Folder(site.data), listeners.mqtt is not None
+    folder, watching = Folder(site.data), not listeners.for_command
     with folder.held(), _bind(listeners.http) as http_socket:
         gateway = Gateway(site, clock or Clock())
         bound = listeners.http._replace(port=http_socket.getsockname()[1])
         # Set before it runs: a message that outlasted a restart leaves at once, and needs its link.
         gateway.messages.origin.listening = None if bound.is_loopback else bound.url("https")
-        async with gateway.running(watching=watching), _certificates(gateway, listeners) as tls:
+        hub = Hub(gateway) if site.part == "hub" else None
+        app = create_app(gateway, hub)
+        gateway.uplink.jobs.append(Orders(gateway, partial(relayed.respond, app)).attend)
+        async with (
+            gateway.running(watching=watching),
+            hub.running(watching=watching) if hub else nullcontext(),
+            _certificates(gateway, listeners) as tls,
+        ):
             await _listen_for_mqtt(gateway, listeners, tls)
             config = uvicorn.Config(
-                _application(gateway, listeners),
+                _behind_door(app, gateway, listeners),
                 proxy_headers=bool(listeners.proxies),
                 forwarded_allow_ips=list(listeners.proxies),
                 ws="websockets-sansio",
@@ -139,7 +152,7 @@ async def serving(
             here = {"0.0.0.0": "localhost", "::": "::1"}.get(bound.host, bound.host)
             local = bound._replace(host=here)
             url = local.url("https" if config.ssl else "http")
-            running = Running(gateway, url, asyncio.get_running_loop())
+            running = Running(gateway, url, asyncio.get_running_loop(), hub)
             try:
                 with folder.announced(running.console) if watching else nullcontext():
                     async with _announced(gateway, listeners, http_socket):
@@ -229,8 +242,8 @@ def _names(gateway: Gateway, listeners: Listeners) -> list[str]:
     return [*listeners.names, local_name(gateway.store.log.site_id)]
 
 
-def _application(gateway: Gateway, listeners: Listeners) -> Any:
-    app, public_url = create_app(gateway), gateway.site.public_url
+def _behind_door(app: Any, gateway: Gateway, listeners: Listeners) -> Any:
+    public_url = gateway.site.public_url
     if public_url is None:
         return app
     names = [*_names(gateway, listeners), listeners.http.host]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fogward.cli.checks.visit import Finding, Visit, fault, ok, warning
-from fogward.gateway.system_watch import LOW_DISK_BYTES, LOW_DISK_SHARE
+from fogward.gateway.pruner import low_disk
 
 MOUNTS, BLOCK_DEVICES = Path("/proc/self/mountinfo"), Path("/sys/class/block")
 GUIDE = "docs/disk-encryption.md in fogward's manual"
@@ -37,7 +37,7 @@ def space(visit: Visit) -> Iterator[Finding]:
     make_room = "Free some space, or keep waveforms for fewer days on the Status page."
     if own and not own.ok:
         yield fault(own.detail, make_room)
-    elif usage.free < min(LOW_DISK_BYTES, LOW_DISK_SHARE * usage.total):
+    elif usage.free < low_disk(usage.total):
         yield fault(f"Nearly full: {free}.", make_room)
     else:
         days = visit.status.get("days_left")

@@ -1,7 +1,6 @@
 """Acknowledging from outside: by a text that holds a message's code, or by its link."""
 
 import base64
-import hashlib
 import re
 import secrets
 from datetime import datetime, timedelta
@@ -20,6 +19,7 @@ from fogward.gateway.messages import wording
 from fogward.gateway.messages.climbs import Climbs
 from fogward.gateway.messages.directory import Directory
 from fogward.gateway.messages.outbox import Outbox
+from fogward.security.accounts import digest_of
 from fogward.store.store import Store
 
 LASTS = timedelta(hours=6)
@@ -77,7 +77,7 @@ class Answers:
                 channel_id=channel.id,
                 address=address,
                 code=str(secrets.choice([code for code in _CODES if code not in taken])),
-                digest=_digest(secret),
+                digest=digest_of(secret),
                 told=told,
                 expires=now + LASTS,
             )
@@ -155,12 +155,8 @@ class Answers:
         return bool(theirs) and ticket.expires > self._clock.moment()
 
     def _linked(self, secret: str) -> Ticket:
-        digest = _digest(secret)
+        digest = digest_of(secret)
         for ticket in self._tickets:
             if ticket.digest == digest and self._valid(ticket):
                 return ticket
         raise NotFoundError("this link has expired, or is not whole")
-
-
-def _digest(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

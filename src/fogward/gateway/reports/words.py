@@ -31,6 +31,10 @@ ALARM_TITLES = {
     "broker_lost": "Sensors' broker lost",
     "channel_failed": "Messages failing",
     "heartbeat_failed": "Gateway's heartbeat failing",
+    "hub_refused": "Hub refuses this gateway",
+    "unsent_pruned": "Waveforms lost before sync",
+    "gateway_quiet": "Site has gone quiet",
+    "sync_trouble": "Site's copy needs a look",
     "store_damaged": "Database damaged",
 }
 """The pages are given these too. Any other kind reads well enough as it is spelled."""

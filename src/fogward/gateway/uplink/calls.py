@@ -64,6 +64,8 @@ class Ordering(Struct):
     order: Order
     age_s: float
     """By the hub's clock, since the gateway's may differ."""
+    awaited: bool
+    """Whether the person who made it is still waiting for the answer."""
 
 
 class Outcome(Struct):

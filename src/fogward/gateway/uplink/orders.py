@@ -48,17 +48,18 @@ class Orders:
             if done := store.queries.record(Obeyed, f"obeyed/{order.id}"):
                 return Outcome(done.cause)
             if alarm := store.queries.record(Alarm, order.record_id):
-                outcome = await self._answer(order, alarm, ordering.age_s)
+                outcome = await self._answer(ordering, alarm)
             else:
-                outcome = await self._edit(order)
+                outcome = await self._edit(ordering)
             obeyed = Obeyed(id=f"obeyed/{order.id}", cause=outcome.cause)
             store.log.put(obeyed, "refused" if outcome.cause else "done", signature(order.by.name))
             await store.log.saved()
         await self._flush(before)
         return outcome
 
-    async def _answer(self, order: Order, alarm: Alarm, age_s: float) -> Outcome:
+    async def _answer(self, ordering: Ordering, alarm: Alarm) -> Outcome:
         """An answer given to an alarm as it was must not silence it as it is now."""
+        order, age_s = ordering.order, ordering.age_s
         later = self._versions(order)
         sounded = [(each["priority"], each["severity"], each["evidence"]) for each in later]
         if age_s > REMIND_AFTER.total_seconds():
@@ -67,14 +68,15 @@ class Orders:
             outcome = Outcome("the alarm has sounded afresh since the hub saw it")
         else:
             outcome = await self._put(order, order.body)
-        if outcome.cause:
+        if outcome.cause and not (outcome.reply and ordering.awaited):
             verb = order.path.rpartition("/")[2]
             note = f"Asked at the hub to {verb} it. Not done, as {outcome.cause}."
             now = await self._gateway.alarm(alarm.id)
             self._gateway.store.log.put(now, "not applied", signature(order.by.name), note)
         return outcome
 
-    async def _edit(self, order: Order) -> Outcome:
+    async def _edit(self, ordering: Ordering) -> Outcome:
+        order = ordering.order
         body = json.loads(order.body or "{}")
         lost = self._clashes(order, body)
         rest = {name: value for name, value in body.items() if name not in lost}
@@ -86,7 +88,7 @@ class Orders:
             if order.method == "PATCH" and rest.keys() - {"reason"}:
                 also = await self._put(order, json.dumps(rest))
                 outcome = Outcome(f"{cause}; {also.cause or 'the rest was applied'}")
-        if outcome.cause:
+        if outcome.cause and not (outcome.reply and ordering.awaited):
             self._write_note(order, body, outcome.cause)
         return outcome
 

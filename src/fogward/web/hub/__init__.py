@@ -1,5 +1,17 @@
-"""What a hub serves beyond a gateway's routes."""
+"""What a hub serves beyond a gateway's routes, and in place of them."""
 
-from fogward.web.hub import sites, sync
+from typing import Any
 
-API = [*sites.ROUTES, *sync.ROUTES]
+from fogward.web.hub import lists, sites, sync
+
+_ROUTES = [*lists.ROUTES, *sites.ROUTES, *sync.ROUTES]
+
+
+def in_place_of(routes: list[Any]) -> list[Any]:
+    """Return a gateway's routes with the hub's, which replace any of the same method and path."""
+    taken = [_address(route) for route in _ROUTES]
+    return [*(route for route in routes if _address(route) not in taken), *_ROUTES]
+
+
+def _address(route: Any) -> tuple[object, object]:
+    return getattr(route, "http_methods", None), getattr(route, "paths", None)

@@ -4,8 +4,14 @@ from litestar.di import NamedDependency
 
 from fogward.hub.hub import Hub
 from fogward.security.accounts import Principal
+from fogward.web.access import Connection
 
 TheHub = NamedDependency[Hub]
+
+
+def named_site(connection: Connection) -> str | None:
+    """Return the site that a request names outright."""
+    return connection.query_params.get("site") or connection.headers.get("x-site") or None
 
 
 def sites_of(hub: Hub, who: Principal) -> list[str]:

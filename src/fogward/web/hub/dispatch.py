@@ -9,9 +9,7 @@ from typing import Any
 
 import msgspec
 from litestar import Response
-from litestar.connection import ASGIConnection
 from litestar.enums import ScopeType
-from litestar.exceptions import WebSocketException
 from litestar.handlers import BaseRouteHandler
 from litestar.middleware import ASGIMiddleware
 from litestar.response.base import ASGIResponse
@@ -19,7 +17,6 @@ from litestar.types import ASGIApp, Receive, Scope, Send
 
 from fogward.domain.errors import (
     ConflictError,
-    FogwardError,
     InvalidError,
     NotFoundError,
     StoreError,
@@ -35,7 +32,7 @@ from fogward.web.api.common import Request
 from fogward.web.hub.common import named_site, sites_of
 
 _IDS = ("patient_id", "alarm_id", "device_id", "patient", "subject")
-_OWN_PATHS = re.compile(r"/(status|api/(status|live|timing|circles|hub|sites.*|orders.*))?")
+_OWN_PATHS = re.compile(r"/(status|api/(status|timing|circles|hub|sites.*|orders.*))?")
 """What a hub has of its own, as any gateway does."""
 _CAN_WAIT = re.compile(
     r"POST /api/alarms/\w+/(acknowledge|close)"
@@ -49,15 +46,14 @@ _PASSED_BACK = ("content-type", "content-disposition", "retry-after")
 
 
 class Dispatch(ASGIMiddleware):
+    scopes = (ScopeType.HTTP,)
+
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
 
     async def handle(self, scope: Scope, receive: Receive, send: Send, next_app: ASGIApp) -> None:
         handler: BaseRouteHandler = scope["route_handler"]
         if handler.opt.get("action") not in THROUGH_THE_HUB or handler.opt.get("own"):
-            return await next_app(scope, receive, send)
-        if scope["type"] == ScopeType.WEBSOCKET:
-            await self._lend_to_stream(ASGIConnection(scope), handler)
             return await next_app(scope, receive, send)
         request = Request(scope, receive)
         who = access.check(request, handler)
@@ -68,17 +64,6 @@ class Dispatch(ASGIMiddleware):
         if site_id:
             request.state.view = await self._hub.view(site_id)
         return await next_app(scope, receive, send)
-
-    async def _lend_to_stream(self, socket: access.Connection, handler: BaseRouteHandler) -> None:
-        try:
-            who = access.check(socket, handler)
-        except FogwardError:
-            return  # The guard says so, in a way that a browser hears.
-        try:
-            if who and (site_id := self._site_of(socket, who)):
-                socket.state.view = await self._hub.view(site_id)
-        except FogwardError as error:
-            raise WebSocketException(detail=str(error)) from None
 
     def _site_of(self, connection: access.Connection, who: Principal) -> str | None:
         """Return the site that a request is about, or None if it is about the hub."""

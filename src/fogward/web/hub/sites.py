@@ -87,9 +87,9 @@ async def get_order(hub: TheHub, who: Caller, order_id: FromPath[str]) -> Order:
 @post("/api/sites/invitations", action="manage_sync")
 async def invite(hub: TheHub, who: Caller, data: JSONBody[Inviting]) -> Invited:
     """Make a code that enrols one gateway, once, within a week."""
-    from fogward.security.certificates import authority
+    from fogward.security.certificates import authority_pem
 
-    own = await asyncio.to_thread(authority, hub.own.site.data / TLS_FOLDER)
+    own = await asyncio.to_thread(authority_pem, hub.own.site.data / TLS_FOLDER)
     secret = hub.members.invite(data.name, who.name)
     return await hub.own.saved(Invited(f"{secret}-{fingerprint(own)}"))
 

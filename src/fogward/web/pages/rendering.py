@@ -73,7 +73,7 @@ def error_page(request: Request, problem: Problem) -> Response[Any]:
 
 
 def render(request: Request, template: str, **context: object) -> Response[str]:
-    gateway, user = access.gateway_of(request), access.identify(request)
+    gateway, user = access.site_of(request), access.identify(request)
     site = {
         "now": gateway.clock.now(),
         "zone": gateway.site.zone.key,

@@ -35,7 +35,7 @@ async def stethoscope_report(
 
 
 def _render(request: Request, template: str, patient_id: str, **context: object) -> Response[str]:
-    gateway = access.gateway_of(request)
+    gateway = access.site_of(request)
     return render(
         request,
         template,

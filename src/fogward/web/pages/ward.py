@@ -25,7 +25,7 @@ async def patients(request: Request) -> Response[str]:
 
 @get("/patients/{patient_id:str}", action="view", include_in_schema=False)
 async def patient(request: Request, patient_id: FromPath[str]) -> Response[str]:
-    gateway = access.gateway_of(request)
+    gateway = access.site_of(request)
     found, allergies = gateway.registry.patients[patient_id], gateway.record.allergies(patient_id)
     return render(request, "patient.html", patient=found, allergies=allergies)
 
