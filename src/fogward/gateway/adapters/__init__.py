@@ -6,6 +6,7 @@ import logging
 from fogward.gateway.adapters.base import Adapter, Parts
 from fogward.gateway.adapters.ble import Bluetooth
 from fogward.gateway.adapters.bridge import Bridge
+from fogward.gateway.adapters.hl7 import Hl7
 from fogward.gateway.views import Check
 
 logger = logging.getLogger(__name__)
@@ -17,7 +18,8 @@ class Adapters:
     def __init__(self, parts: Parts) -> None:
         self.bluetooth = Bluetooth(parts)
         self.bridge = Bridge(parts)
-        self._all: list[Adapter] = [self.bluetooth, self.bridge]
+        self.hl7 = Hl7(parts)
+        self._all: list[Adapter] = [self.bluetooth, self.bridge, self.hl7]
 
     async def run(self) -> None:
         await asyncio.gather(*map(_supervise, self._all))

@@ -29,6 +29,7 @@ ALARM_TITLES = {
     "observation_overdue": "Observations overdue",
     "readings_waiting": "Reading needs a patient",
     "broker_lost": "Sensors' broker lost",
+    "monitor_held": "Monitor needs a patient",
     "channel_failed": "Messages failing",
     "heartbeat_failed": "Gateway's heartbeat failing",
     "hub_refused": "Hub refuses this gateway",

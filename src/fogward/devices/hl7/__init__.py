@@ -1,0 +1,1 @@
+"""HL7 v2 observations (ORU^R01) over MLLP."""
