@@ -113,7 +113,7 @@ def test_a_contradicting_patient_is_held_until_a_person_settles_it(gateway, ward
     assert (ward.rates(ada), ward.rates(ben)) == ([70], [])
     assert ward.alarms(feed)[HELD]["priority"] == "medium"
     waiting = {each["device_id"]: each for each in gateway.get("/api/waiting")["items"]}
-    assert "different patient" in waiting[feed["device_id"]]["device"]
+    assert "patient in doubt" in waiting[feed["device_id"]]["device"]
     ward.rate(190, number="B")
     assert ward.alarms(feed)[HELD]["priority"] == "high"
 

@@ -17,7 +17,7 @@ MOST_FEEDS = 2000
 IDLE_S = HOUR
 """A feed with no patient and nothing waiting is retired once it has been silent this long."""
 _TAKEN_OFF = "a person took it off"
-_HELD = ", held: "
+IN_DOUBT = " (patient in doubt)"
 
 
 @dataclass(slots=True, eq=False)
@@ -238,7 +238,7 @@ class Feeds:
     def _name(self, feed: Feed) -> None:
         """Rounds shows only the name, and whoever places the readings there must see the doubt."""
         device, hold = self.device(feed), feed.record.hold
-        name = device.name.partition(_HELD)[0] + (_HELD + hold if hold else "")
+        name = device.name.removesuffix(IN_DOUBT) + (IN_DOUBT if hold else "")
         if name != device.name:
             self._registry.edit_device(device.id, BY, name=name)
 

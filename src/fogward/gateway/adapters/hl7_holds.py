@@ -11,7 +11,7 @@ from fogward.domain.measures import MEASURES
 from fogward.domain.records import Evidence
 from fogward.domain.time import moment
 from fogward.gateway.adapters.base import Parts
-from fogward.gateway.adapters.hl7_feeds import Feed, Feeds
+from fogward.gateway.adapters.hl7_feeds import IN_DOUBT, Feed, Feeds
 
 KIND = "monitor_held"
 
@@ -93,7 +93,8 @@ class Holds:
             learned = record.matched.timestamp()
             reason = f"{device.name} has earlier readings with no patient. Place them on Rounds."
         else:
-            reason = f"{device.name}. Its readings are on no chart. Settle it on Devices."
+            name = device.name.removesuffix(IN_DOUBT)
+            reason = f"{name} sends readings to no chart: {record.hold}. Settle it on Devices."
         if critical := feed.critical:
             measure = MEASURES[critical.measure or ""]
             reason += f" One is critical: {measure.label} {critical.value:g} {measure.unit}."

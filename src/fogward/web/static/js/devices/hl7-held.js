@@ -36,7 +36,7 @@ const show = table(
       place: placeText(feed),
       sender: feed.outlet.address,
       claim: claimText(feed),
-      hold: sentence(feed.hold),
+      hold: feed.hold,
       since: when(feed.waiting_since),
       heard: feed.heard && `last sent ${ago(feed.heard)}`,
     }),
