@@ -101,9 +101,7 @@ def _to_usual(marks: str) -> dict[int, int]:
 
 def _mode(accept: str, application: str, good: bool) -> str | None:
     """Return MSA-1's first letter. MSH-15 and MSH-16 ask for enhanced mode, and say when."""
-    unwanted = ("NE", "ER" if good else "SU")
-    if accept and accept not in unwanted:
+    unwanted = ("", "NE", "ER" if good else "SU")
+    if accept not in unwanted:
         return "C"
-    if accept and not application:
-        return None
-    return None if application in unwanted and accept else "A"
+    return "A" if application not in unwanted or not (accept or application) else None

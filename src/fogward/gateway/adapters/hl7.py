@@ -132,7 +132,8 @@ class Hl7:
     def _take(self, address: str, message: Message, raw: bytes, now: float) -> tuple[Outcome, str]:
         sender = self.sender(address)
         assert sender is not None  # Its connection would have been dropped.
-        used, refusals = False, []
+        used = False
+        refusals: list[str] = []
         for report in oru.reports(message, self._parts.zone, now):
             outlet = Outlet(address, message.application, report.place)
             if self.feeds.ignores(outlet):
