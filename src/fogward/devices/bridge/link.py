@@ -97,6 +97,7 @@ class Link:
             if self._answered.is_set():  # The last acknowledgements go out ahead of the goodbye.
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._ended.wait(), _GOODBYE_S)
+            del self._client  # It closes its sockets only when freed, and it refers back to us.
 
     async def receive(self) -> Message:
         """Return the next message, or raise why there are no more."""
@@ -108,7 +109,7 @@ class Link:
         return message
 
     def acknowledge(self, message: Message) -> None:
-        if message.qos:
+        if message.qos and not self._closed:
             self._client.ack(message.packet_id, message.qos)
             self._unacknowledged -= 1
             self._send_probe()
@@ -139,7 +140,7 @@ class Link:
             self._quiet, self._probe = True, self._client.unsubscribe(_NO_TOPIC)[1]
 
     def _probe_returned(self, packet_id: int) -> None:
-        if packet_id == self._probe:
+        if packet_id == self._probe and not self._closed:
             self._probe, self._probed = None, True
             if self._quiet or not self.resumed:
                 self._catch_up()
