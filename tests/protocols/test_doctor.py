@@ -7,17 +7,23 @@ import socket
 import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import apsw
 import pytest
 
 from fogward.cli import checks
-from fogward.cli.checks import disk, examine
+from fogward.cli.checks import adapters, disk, examine
 from fogward.cli.checks import visit as visits
 from fogward.cli.checks.visit import visiting
+from fogward.domain.bluetooth import Pairing
+from fogward.domain.bridge import Broker
+from fogward.domain.hl7 import Hl7Setup
+from fogward.domain.records import Device
+from fogward.gateway.gateway import Site
 from fogward.gateway.views import Check
 from fogward.security.certificates import server_files
-from fogward.web.server import Address
+from fogward.web.server import Address, Listeners, in_background
 from tests.commands import ANY_PORT, fogward
 from tests.harness import Harness
 from tests.receivers import Web
@@ -141,6 +147,27 @@ def test_what_an_adapter_says_of_itself_is_passed_on(site, monkeypatch):
     said = Check(name="Serial: Uno", ok=False, detail="Unplugged.")
     monkeypatch.setattr(site.core.adapters, "checks", lambda: [said])
     assert faults(site.data)["Serial: Uno"] == "Unplugged."
+
+
+def test_a_stopped_gateways_adapters_are_tried_without_it(stopped, tmp_path, monkeypatch):
+    monkeypatch.setattr(adapters, "RADIOS", tmp_path)
+    monkeypatch.setattr(adapters, "find_spec", lambda name: name)
+    with socket.socket() as far_end:
+        far_end.bind(("127.0.0.1", 0))
+        port = far_end.getsockname()[1]
+        with in_background(Site(stopped, ZoneInfo("UTC")), Listeners(ANYWHERE["HTTP"])) as opened:
+            device = Device(name="Uno", added=datetime.now(UTC))
+            for record in (
+                device,
+                Pairing(device_id=device.id, address="00:00:5E:00:53:01"),
+                Hl7Setup(on=True, host="127.0.0.1", port=port),
+                Broker(host="127.0.0.1", port=port),
+            ):
+                opened.loop.call_soon_threadsafe(opened.gateway.store.log.put, record, "added")
+        assert set(faults(stopped)) == {"Bluetooth", "HL7", "Broker"}
+        far_end.listen()
+        (tmp_path / "hci0").mkdir()
+        assert set(faults(stopped)) == {"HL7"}
 
 
 def test_a_clock_behind_the_store_is_a_fault(stopped, monkeypatch):
