@@ -24,7 +24,7 @@ AROUND = {
         ({"battery": 3.7}, {}, "may be volts"),
         ({"battery": 3700}, {}, "impossible"),
         ({"latitude": 6.5}, {}, "needs both"),
-        ({"latitude": 96.5, "longitude": 3.4}, {}, "impossible"),
+        ({"latitude": 96.5, "longitude": 3.4}, {}, "-90 to 90"),
         ({"posture": "flying"}, {}, "must be one of upright"),
     ],
 )
@@ -93,3 +93,38 @@ def test_a_battery_is_the_devices_and_no_sign_of_readings(gateway):
     for percent, priority in ((4, "medium"), (22, "medium"), (80, None)):
         gateway.stream(device, 1, battery=percent)
         assert gateway.alarms(patient).get("battery_low", {}).get("priority") == priority
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_they_are_shown_and_exported_but_a_position_only_to_some(gateway, indexed):
+    patient = gateway.admit()
+    device, path = gateway.device(patient, "=Vest"), f"/api/patients/{patient}"
+    gateway.send(device, AROUND)
+    gateway.skip(600)
+    gateway.send(device, {"latitude": -0.5, "longitude": 0, "posture": "left"})
+    gateway.send(device, {"latitude": "-78.4678", "longitude": 0})
+    if indexed:
+        gateway.call(gateway.core.store.log.execute, lambda db: None)
+        gateway.admit("Bo")
+    shown = gateway.get(f"{path}/other-signals")
+    assert {name: last["value"] for name, last in shown["latest"].items()} == {
+        "room_temperature": 0,
+        "skin_conductance": 4.25,
+        "posture": "left",
+    }
+    assert [trend["mean"] for trend in shown["trends"]] == [[0], [4.25], [4, 5]]
+    places = gateway.get(f"{path}/positions")
+    assert [fix["longitude"] for fix in places["track"]] == [-78.467834, 0]
+    assert places["latest"] == places["track"][-1]
+    assert ",longitude,-78.467834,°,'=Vest" in gateway.api.get(f"{path}/other-signals.csv").text
+
+    viewer = gateway.client(gateway.token_for("viewer"))
+    assert viewer.get(f"{path}/positions").status_code == 403
+    assert viewer.get(f"{path}/readings?measure=longitude").is_client_error
+    told = viewer.get(f"{path}/other-signals.csv").text
+    assert "skin_conductance" in told
+    gateway.post(f"{path}/corrections", patient_id=None, since=gateway.iso(-900), reason="not hers")
+    assert gateway.get(f"{path}/positions") == {"latest": None, "track": []}
+    for other in (f"{path}/corrections", "/api/alarms", "/api/devices", "/api/ward"):
+        told += viewer.get(other).text
+    assert "78.46" not in told

@@ -4,7 +4,7 @@ import sys
 
 from cyclopts import App
 
-from fogward.cli import analyze, backup, doctor, files, gateway, hub, lab, outbreak, users
+from fogward.cli import analyze, backup, doctor, export, files, gateway, hub, lab, outbreak, users
 from fogward.domain.errors import FogwardError
 
 app = App(name="fogward", help="Patient monitoring that keeps working when the internet doesn't.")
@@ -19,6 +19,7 @@ for command in backup.COMMANDS:
 app.command(analyze.app)
 app.command(files.replay)
 app.command(files.import_, name="import")
+app.command(export.export)
 app.command(outbreak.app)
 app.command(lab.app)
 

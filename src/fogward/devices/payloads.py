@@ -12,16 +12,19 @@ from numpy.typing import NDArray
 
 from fogward.domain.errors import InvalidError, TooLargeError
 from fogward.domain.measures import ALL_MEASURES, BATTERY, MEASURES, POSITION, Measure
-from fogward.domain.recordings import CHANNELS, SIGNAL_NAMES, Signal
+from fogward.domain.recordings import CHANNELS, MOST_CHANNELS, SIGNAL_NAMES, UNANALYSED, Signal
 from fogward.domain.wearables import MOTION_HZ, PER_G, PPG_HZ
 
 MAX_BYTES = 1 << 20
 MAX_OBJECTS = 10_000
 MAX_WAVEFORM_S = 60.0
 MIN_FS, MAX_FS = 50, 1050
+MAX_EMG_FS = 2100
 
 _ABOUT_THE_MESSAGE = frozenset({"time", "boot", "seq"})
 _OTHERS = {name: each for name, each in ALL_MEASURES.items() if name not in MEASURES}
+_NO_POSITION = "a position needs both latitude (-90 to 90) and longitude (-180 to 180), as numbers"
+"""It quotes no value, since a cause may be shown on a wall."""
 _MOST_VOLTS = 5
 _MOST_G = 6.0
 _NUMBERS = (int, float)
@@ -56,6 +59,16 @@ class _Motion(Struct):
     unit: Literal["g", "m/s2", "mg"] = "g"
 
 
+class _Eeg(Struct):
+    fs: Annotated[float, Meta(ge=MIN_FS, le=MAX_FS)]
+    samples: Annotated[list[_Channel], Meta(min_length=1, max_length=MOST_CHANNELS)]
+    scale: float = 1.0
+
+
+class _Emg(_Eeg):
+    fs: Annotated[float, Meta(ge=MIN_FS, le=MAX_EMG_FS)]
+
+
 class _Form(NamedTuple):
     message: Any
     unit: str
@@ -66,6 +79,8 @@ _FORMS: dict[Signal, _Form] = {
     "ecg": _Form(_Ecg, "mV", "a lead off"),
     "ppg": _Form(_Ppg, "size", "no signal"),
     "motion": _Form(_Motion, "g", "a missing sample"),
+    "eeg": _Form(_Eeg, "µV", "an electrode off"),
+    "emg": _Form(_Emg, "µV", "an electrode off"),
 }
 
 
@@ -170,16 +185,19 @@ def others(item: dict[str, Any]) -> tuple[dict[str, float], list[str]]:
             if (number := _other(_OTHERS[name], item[name])) is not None:
                 numbers[name] = number
         except InvalidError as error:
-            faults.append(str(error))
+            faults.append(_NO_POSITION if name in POSITION else str(error))
     if len(half := numbers.keys() & POSITION) == 1:
         del numbers[half.pop()]
-        faults.append("a position needs both latitude and longitude")
-    return numbers, faults
+        faults.append(_NO_POSITION)
+    return numbers, list(dict.fromkeys(faults))
 
 
-def waveform(signal: Signal, item: dict[str, Any]) -> Waveform:
+def waveform(signal: Signal, item: Any) -> Waveform:
     """Return an object's samples: one lead of ECG, or else [sample, channel]."""
     form, name = _FORMS[signal], SIGNAL_NAMES[signal]
+    given = item.get("samples") if signal in UNANALYSED and type(item) is dict else None
+    if type(given) is list and given and type(given[0]) is not list:
+        item = item | {"samples": [given]}
     try:
         message = msgspec.convert(item, form.message)
     except (msgspec.ValidationError, UnicodeError) as error:
@@ -189,6 +207,8 @@ def waveform(signal: Signal, item: dict[str, Any]) -> Waveform:
             break
     else:
         raise InvalidError("not a valid PPG message: it needs `ppg`, or both `red` and `ir`")
+    if signal in UNANALYSED:
+        channels, names = message.samples, ("the channels",)
     if len(set(map(len, channels))) > 1:
         raise InvalidError(f"{', '.join(names)} must each hold the same number of samples")
     if len(channels[0]) > MAX_WAVEFORM_S * message.fs + 1:
@@ -200,7 +220,7 @@ def waveform(signal: Signal, item: dict[str, Any]) -> Waveform:
         raise InvalidError(f"a sample is NaN or beyond 32 bits; send null for {form.missing}")
     if signal == "ecg":
         return Waveform(signal, message.fs, message.scale, samples[0])
-    if signal == "ppg":
+    if signal != "motion":
         return Waveform(signal, message.fs, message.scale, samples.T)
     wave = Waveform(signal, message.fs, message.scale / PER_G[message.unit], samples.T)
     _check_gravity(wave)

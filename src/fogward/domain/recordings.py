@@ -11,16 +11,42 @@ Samples = NDArray[np.float32]
 """An ECG is one lead in mV (or in the device's own counts, if it gives no scale), and NaN is a lead
 off. Any other signal is [sample, channel], and NaN is a missing sample."""
 
-Signal = Literal["ecg", "ppg", "motion"]
+Signal = Literal["ecg", "ppg", "motion", "eeg", "emg"]
 
 CHANNELS: dict[Signal, tuple[tuple[str, ...], ...]] = {
     "ecg": (("samples",),),
     "ppg": (("red", "ir"), ("ppg",)),
     "motion": (("x", "y", "z"),),
+    "eeg": (("samples",),),
+    "emg": (("samples",),),
 }
 """The sets of channels in which each signal may come, best first, as messages name them."""
 
-SIGNAL_NAMES: dict[Signal, str] = {"ecg": "ECG", "ppg": "PPG", "motion": "motion"}
+UNANALYSED: tuple[Signal, ...] = ("eeg", "emg")
+"""Stored and shown only. Their `samples` may be a list of up to `MOST_CHANNELS` channels."""
+MOST_CHANNELS = 8
+
+SIGNAL_NAMES: dict[Signal, str] = {
+    "ecg": "ECG",
+    "ppg": "PPG",
+    "motion": "motion",
+    "eeg": "EEG",
+    "emg": "EMG",
+}
+UNITS: dict[Signal, str] = {"ecg": "mV", "ppg": "NU", "motion": "g", "eeg": "uV", "emg": "uV"}
+"""As EDF and WFDB spell them. NU is no unit."""
+
+EDF_MARKS_GAPS = "The digital minimum means no signal"
+"""What an EDF file of ours says as each channel's transducer, since EDF has no missing value."""
+
+
+def labels(signal: Signal, channels: int) -> tuple[str, ...]:
+    """Return what a signal's channels are called, on a page or in a file."""
+    name = "Accel" if signal == "motion" else SIGNAL_NAMES[signal]
+    if channels == 1:
+        return (name,)
+    named = (each for each in CHANNELS[signal] if len(each) == channels)
+    return tuple(f"{name} {each}" for each in next(named, range(1, channels + 1)))
 
 
 @dataclass(frozen=True, slots=True)

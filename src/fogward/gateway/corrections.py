@@ -15,7 +15,7 @@ from fogward.domain.fevers import Fever, FeverCheck
 from fogward.domain.health import Fact
 from fogward.domain.heart_assessments import HeartAssessment
 from fogward.domain.home import FALLS, Entry
-from fogward.domain.measures import ALL_MEASURES
+from fogward.domain.measures import ALL_MEASURES, POSITION
 from fogward.domain.records import Activity, Alarm, Correction, Evidence, Finding, Note, Patient
 from fogward.domain.time import LATE_AFTER, MINUTE, Clock, moment
 from fogward.domain.verdicts import FindingVerdict
@@ -257,6 +257,7 @@ def _counted(fix: Correction, moved: Moved) -> Correction:
             unit=ALL_MEASURES[name].unit,
         )
         for name, time, number in moved.readings[: _EXAMPLES - len(fix.examples)]
+        if name not in POSITION  # Whoever may see the chart may see these.
     ]
     return replace(
         fix,

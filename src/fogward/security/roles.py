@@ -7,6 +7,7 @@ from fogward.domain.records import Role
 Action = Literal[
     "enter",
     "view",
+    "view_position",
     "hold_session",
     "change_password",
     "answer_alarms",
@@ -35,6 +36,7 @@ Action = Literal[
 ALLOWED: dict[Action, set[Role | None]] = {
     "enter": {*get_args(Role), None},
     "view": {"admin", "clinician", "viewer", "display"},
+    "view_position": {"admin", "clinician"},
     "hold_session": {"admin", "clinician", "viewer", "officer", "display"},
     "change_password": {"admin", "clinician", "viewer", "officer"},
     "answer_alarms": {"admin", "clinician"},

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 from numpy.typing import NDArray
 
-from fogward.domain.recordings import Samples, Signal
+from fogward.domain.recordings import MOST_CHANNELS, Samples, Signal
 
 ECG = 1000
 """Stands for the signal in the store. Signals and measures share one range of codes."""
@@ -14,6 +14,8 @@ SIGNALS: dict[int, tuple[Signal, int]] = {
     1001: ("ppg", 1),
     1002: ("ppg", 2),
     1003: ("motion", 3),
+    **{1100 + n: ("eeg", n) for n in range(1, MOST_CHANNELS + 1)},
+    **{1200 + n: ("emg", n) for n in range(1, MOST_CHANNELS + 1)},
 }
 """Each code's signal, and its number of channels. A code is never changed or used again."""
 CODES = {form: code for code, form in SIGNALS.items()}

@@ -20,7 +20,7 @@ from fogward.devices.files.sheets import best_header
 from fogward.devices.files.spool import BLOCK, gather
 from fogward.devices.files.text import Text, Warn, plain, require_file
 from fogward.domain.errors import FogwardError, InvalidError
-from fogward.domain.recordings import Recording
+from fogward.domain.recordings import EDF_MARKS_GAPS, Recording
 
 MAX_TEXT_BYTES = 2**31
 """Room for a day at 1,000 Hz, with a time on each row."""
@@ -145,6 +145,12 @@ def _read_edf(path: Path, lead: str | None, warn: Warn) -> Recording:
             opened().signals[index].get_data_slice(start / fs, stop / fs) * scale
             for start, stop in pairwise([*range(0, length, BLOCK), length])
         )
+        if signal.transducer_type == EDF_MARKS_GAPS:
+            step = (signal.physical_max - signal.physical_min) / (
+                signal.digital_max - signal.digital_min
+            )
+            floor = (signal.physical_min + step / 2) * scale
+            parts = (np.where(part < floor, np.nan, part) for part in parts)
         samples = gather(parts, np.float32)
         began = _edf_start(path, edf.bytes_in_header_record, edf.num_data_records)
     for complaint in dict.fromkeys(str(complaint.message) for complaint in complaints):

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-from fogward.domain.recordings import Signal
+from fogward.domain.recordings import UNANALYSED, Signal
 from fogward.domain.time import MINUTE, Clock
 from fogward.gateway.monitor import Monitor
 from fogward.gateway.waveforms.ecg import EcgPlug
@@ -168,10 +168,15 @@ class WaveformStage:
         held, self._held = self._held, []
         rows = self._queries.chunks_after(self._position, PASS_CHUNKS)
         news.more = len(rows) == PASS_CHUNKS
-        for row, again in (*held, *((row, False) for row in unsaved)):
+        for row, again in (
+            *held,
+            *((row, False) for row in unsaved if signal_of(row) not in UNANALYSED),
+        ):
             self._guarded(row, news, cold, again=again)
         for row in rows:
             self._position = row[0]
+            if signal_of(row) in UNANALYSED:
+                continue
             again = self._position <= self._done
             if again and self._position <= self._starts.get(signal_of(row), 0):
                 continue

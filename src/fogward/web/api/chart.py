@@ -10,13 +10,21 @@ from msgspec import Struct
 
 from fogward.devices import payloads
 from fogward.domain.errors import InvalidError
-from fogward.domain.measures import MEASURES, Value, measure_named
+from fogward.domain.measures import (
+    ALL_MEASURES,
+    MEASURES,
+    OTHER_MEASURES,
+    POSITION,
+    Value,
+    measure_named,
+)
 from fogward.domain.time import DAY, LATE_AFTER, moment
 from fogward.gateway.board import trace
 from fogward.gateway.corrections import in_error
+from fogward.gateway.gateway import Gateway
 from fogward.gateway.intake import Receipt
 from fogward.gateway.views import Strip, Trend
-from fogward.store.queries import FOREVER
+from fogward.store.queries import FOREVER, Step
 from fogward.store.rows import BY_ARRIVAL, CORRECTED, HISTORY, Reading
 from fogward.web.api.common import (
     DEFAULT_LIMIT,
@@ -34,6 +42,7 @@ from fogward.web.api.patients import PATIENT
 When = Annotated[str | None, QueryParameter(description="ISO 8601 with a zone, or Unix time.")]
 
 TREND_STEPS = 400
+_LISTED = {name: each for name, each in (MEASURES | OTHER_MEASURES).items() if name not in POSITION}
 
 
 class ReadingView(Struct, kw_only=True):
@@ -66,7 +75,7 @@ async def list_readings(
 ) -> Page[ReadingView]:
     """List readings, oldest first. With `in_error`, those marked as entered in error instead."""
     gateway.registry.patients[patient_id]
-    measures = [measure_named(measure, MEASURES).name] if measure else list(MEASURES)
+    measures = [measure_named(measure, _LISTED).name] if measure else list(MEASURES)
     start = (seconds(since, 0), 0)
     if after:
         time, last_id = read_cursor(after)
@@ -96,28 +105,11 @@ async def list_trends(
     gateway: TheGateway, patient_id: FromPath[str], since: When = None, until: When = None
 ) -> Page[Trend]:
     """Summarise each measure over a period: by default, the last day."""
-    gateway.registry.patients[patient_id]
-    end = seconds(until, gateway.clock.now())
-    start = seconds(since, end - DAY)
-    if start >= end:
-        raise InvalidError("since must be before until")
+    start, end = trend_period(gateway, patient_id, since, until)
     step_s, found = await asyncio.to_thread(
         gateway.store.queries.trends, patient_id, start, end, TREND_STEPS
     )
-    return Page(
-        [
-            Trend(
-                measure=name,
-                unit=MEASURES[name].unit,
-                step_s=step_s,
-                time=[step.start + step_s / 2 for step in steps],
-                mean=[round(step.mean, 2) for step in steps],
-                low=[step.low for step in steps],
-                high=[step.high for step in steps],
-            )
-            for name, steps in found.items()
-        ]
-    )
+    return Page(view_trends(step_s, found))
 
 
 @get(f"{PATIENT}/ecg", action="view")
@@ -150,8 +142,35 @@ def seconds(when: str | None, otherwise: float) -> float:
         return payloads.seconds(when.replace(" ", "+") if "T" in when else when)
 
 
+def trend_period(
+    gateway: Gateway, patient_id: str, since: str | None, until: str | None
+) -> tuple[float, float]:
+    """Return the period asked for, by default the last day, of a patient who must exist."""
+    gateway.registry.patients[patient_id]
+    end = seconds(until, gateway.clock.now())
+    start = seconds(since, end - DAY)
+    if start >= end:
+        raise InvalidError("since must be before until")
+    return start, end
+
+
+def view_trends(step_s: float, found: dict[str, list[Step]]) -> list[Trend]:
+    return [
+        Trend(
+            measure=name,
+            unit=ALL_MEASURES[name].unit,
+            step_s=step_s,
+            time=[step.start + step_s / 2 for step in steps],
+            mean=[round(step.mean, 2) for step in steps],
+            low=[step.low for step in steps],
+            high=[step.high for step in steps],
+        )
+        for name, steps in found.items()
+    ]
+
+
 def view_reading(reading: Reading, patient_id: str) -> ReadingView:
-    measure = MEASURES[reading.measure]
+    measure = ALL_MEASURES[reading.measure]
     wrong_clock = reading.flags & (BY_ARRIVAL | CORRECTED)
     return ReadingView(
         id=reading.id,

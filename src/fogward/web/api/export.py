@@ -41,16 +41,22 @@ async def export_readings(
     gateway: TheGateway, patient_id: FromPath[str], since: Edge = None, until: Edge = None
 ) -> Stream:
     """Stream a row for each time and source, oldest first, as `fogward import` reads them."""
-    patient, zone = gateway.registry.patients[patient_id], gateway.site.zone
-    start, end = _edge(since, zone, 0, last=False), _edge(until, zone, FOREVER * 1000, last=True)
-    if start >= end:
-        raise InvalidError("since must be before until")
+    patient = gateway.registry.patients[patient_id]
+    start, end = period(since, until, gateway.site.zone)
     sheet = _Sheet(await Sources.of(gateway), patient, gateway.store.log.names.ids)
     return Stream(
         sheet.parts(start, end),
         media_type=csv_export.MEDIA_TYPE,
         headers=csv_export.download(f"readings-{patient.id[-6:]}.csv"),
     )
+
+
+def period(since: str | None, until: str | None, zone: ZoneInfo) -> tuple[int, int]:
+    """Return a period's first millisecond, and the first after it."""
+    start, end = _edge(since, zone, 0, last=False), _edge(until, zone, FOREVER * 1000, last=True)
+    if start >= end:
+        raise InvalidError("since must be before until")
+    return start, end
 
 
 def _edge(text: str | None, zone: ZoneInfo, otherwise: float, *, last: bool) -> int:

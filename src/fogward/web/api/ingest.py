@@ -11,7 +11,7 @@ from fogward.gateway.gateway import Gateway
 from fogward.gateway.intake import Receipt
 from fogward.web.api.common import Caller, Request, TheGateway
 
-Kind = Literal["vitals", "ecg", "ppg", "motion"]
+Kind = Literal["vitals", "ecg", "ppg", "motion", "eeg", "emg"]
 
 
 @post("/api/ingest/{kind:str}", action="send_readings", status_code=200, request_max_body_size=None)

@@ -18,7 +18,7 @@ from fogward.domain import dengue as fever
 from fogward.domain.examinations import OUTCOMES
 from fogward.domain.heart import INPUTS, TESTS
 from fogward.domain.home import SYMPTOMS
-from fogward.domain.measures import MEASURES
+from fogward.domain.measures import ALL_MEASURES, MEASURES, OTHER_MEASURES
 from fogward.domain.time import DAY
 from fogward.gateway.reports.words import ALARM_TITLES
 from fogward.security.accounts import csrf_token
@@ -54,8 +54,10 @@ TEMPLATES.globals["dengue"] = {
 _MEASURE_FIELDS = ("label", "unit", "decimals", "lowest", "highest", "choices", "expires_s")
 _MEASURES = {
     name: {key: getattr(measure, key) for key in _MEASURE_FIELDS}
-    for name, measure in MEASURES.items()
+    for name, measure in ALL_MEASURES.items()
 }
+_VITALS = {name: _MEASURES[name] for name in MEASURES}
+_OTHERS = {name: _MEASURES[name] for name in OTHER_MEASURES}
 
 
 def error_page(request: Request, problem: Problem) -> Response[Any]:
@@ -78,7 +80,8 @@ def render(request: Request, template: str, **context: object) -> Response[str]:
         "now": gateway.clock.now(),
         "zone": gateway.site.zone.key,
         "csrf": csrf_token(access.session_secret(request)) if user else "",
-        "measures": _MEASURES,
+        "measures": _VITALS,
+        "other_measures": _OTHERS,
         "alarm_titles": ALARM_TITLES,
         "user_id": user and user.id,
     }

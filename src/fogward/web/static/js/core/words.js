@@ -24,12 +24,13 @@ export const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 const typeset = (text) => text.replace("O2", "O₂");
 
 export const alarmTitle = ({ kind }) => typeset(site.alarm_titles[kind] ?? sentence(kind));
-export const label = (measure) => typeset(site.measures[measure]?.label ?? sentence(measure));
+export const measureNamed = (name) => site.measures[name] ?? site.other_measures[name];
+export const label = (measure) => typeset(measureNamed(measure)?.label ?? sentence(measure));
 export const shortLabel = (measure) => SHORT[measure] ?? label(measure);
 
 export function valueText(measure, value) {
   if (typeof value === "boolean") return value ? "Yes" : "No";
-  return typeof value === "number" ? value.toFixed(site.measures[measure]?.decimals ?? 0) : value;
+  return typeof value === "number" ? value.toFixed(measureNamed(measure)?.decimals ?? 0) : value;
 }
 
 export const bedName = (bed) => (!bed ? "No bed" : /^\d/.test(bed) ? `Bed ${bed}` : bed);

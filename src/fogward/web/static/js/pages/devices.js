@@ -73,6 +73,7 @@ const showDevices = table(
     fill(view, {
       id: device.id,
       clock: clockText(device),
+      unread: device.unread && `Not read: ${device.unread}`,
       patient: patient && bedAndName(patient),
       nobody: device.shared ? "shared between beds" : "nobody",
       interval: device.interval_s ? `every ${device.interval_s} s` : "when used",

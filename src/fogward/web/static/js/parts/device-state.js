@@ -12,13 +12,17 @@ const STATES = {
   retired: ["Retired", "plain"],
 };
 
-/** Fill a view's `name`, `state` and `last` slots. */
+const batteryText = ({ percent, low, time }) =>
+  `${low ? "low " : ""}battery ${Math.round(percent)}%, ${ago(time)}`;
+
+/** Fill a view's `name`, `state`, `last` and `battery` slots. */
 export function showDevice(view, device) {
   const [state, tone] = linkIsDown() ? ["Not live", "warn"] : STATES[device.state];
   fill(view, {
     name: device.name,
     state,
     last: device.last_reading ? ago(device.last_reading) : "never",
+    battery: device.battery && batteryText(device.battery),
   });
   setData(view.state, { tone });
 }

@@ -1,9 +1,8 @@
 // Draws one measure's trend: the mean, the range around it, the limits, and gaps as gaps.
 
 import { svg } from "../core/dom.js";
-import { site } from "../core/site.js";
 import { DAY, HOUR, MINUTE, dateOf, dayOf, minuteOf, now, when, zoneOffset } from "../core/time.js";
-import { valueText } from "../core/words.js";
+import { measureNamed, valueText } from "../core/words.js";
 import { SIDES } from "./limits.js";
 
 const MARGIN = { top: 8, bottom: 20, side: 34 };
@@ -26,14 +25,14 @@ export function runsOf({ time, step_s: step }) {
 }
 
 function valueAxis(trend, limit) {
-  const choices = site.measures[trend.measure]?.choices;
+  const choices = measureNamed(trend.measure)?.choices;
   if (choices?.length) {
     const ticks = choices.map((choice, i) => [i, valueText(trend.measure, choice)]);
     return { low: -0.3, high: choices.length - 0.7, ticks, height: 12 * choices.length };
   }
   const values = [...trend.low, ...trend.high, limit.low, limit.high].filter(Number.isFinite);
   const [least, most] = [Math.min(...values), Math.max(...values)];
-  const margin = Math.max((most - least) * 0.1, most * 0.01);
+  const margin = Math.max((most - least) * 0.1, Math.abs(most) * 0.01) || 1;
   const [low, high] = [least - margin, most + margin];
   const power = 10 ** Math.floor(Math.log10((high - low) / 4));
   const step = [1, 2, 5, 10].map((n) => n * power).find((size) => (high - low) / size <= 4);

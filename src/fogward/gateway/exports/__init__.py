@@ -1,0 +1,1 @@
+"""A stored waveform as an EDF or WFDB file, made a piece at a time."""
