@@ -91,6 +91,17 @@ def test_every_measure_is_an_observation_with_the_charted_value(ward):
     assert found == values
 
 
+def test_a_position_is_only_for_those_who_may_see_it(ward):
+    patient = ward.admit()
+    chart(ward, patient, {"time": T0, "latitude": 6.9271, "longitude": 79.8612, "spo2": 97})
+    (latitude,) = ids(ward, f"Observation?patient={patient}&code=latitude")
+    viewer = ward.client(ward.token_for("viewer"))
+    valid(viewer.get(f"/fhir/Observation/{latitude}"), 404)
+    for path in (f"Observation?patient={patient}", f"Patient/{patient}/$everything"):
+        seen = str(valid(viewer.get(f"/fhir/{path}")))
+        assert ("SpO2" in seen, "6.9271" in seen, "79.8612" in seen) == (True, False, False)
+
+
 def test_codes_and_categories_select(ward):
     patient = ward.admit()
     vitals = {"heart_rate": 70, "pulse_rate": 71, "spo2": 97, "systolic": 120, "diastolic": 80}
@@ -238,7 +249,13 @@ def test_waveforms_are_sampled_data(ward):
     assert raw["component"][0]["valueSampledData"]["origin"]["code"] == "{count}"
     (ppg,) = find(ward, f"Observation?patient={patient}&code=ppg")
     channels = {c["code"]["text"]: c["valueSampledData"]["data"] for c in ppg["component"]}
-    assert channels == {"red": "1 2", "ir": "3 4"}
+    assert channels == {"PPG red": "1 2", "PPG ir": "3 4"}
+    for signal in ("eeg", "emg"):
+        chart(ward, patient, {"time": T0, "fs": 256, "samples": [[1.5], [-2]]}, kind=signal)
+        (found,) = find(ward, f"Observation?patient={patient}&code={signal}")
+        parts = [part["valueSampledData"] for part in found["component"]]
+        values = [(int(p["data"]) * p["factor"], p["origin"]["code"]) for p in parts]
+        assert values == [(1.5, "uV"), (-2, "uV")]
 
 
 def test_a_finding_is_preliminary_until_someone_judges_it(ward):

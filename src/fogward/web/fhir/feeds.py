@@ -10,6 +10,7 @@ from fogward.domain.records import R
 from fogward.gateway.corrections import in_error
 from fogward.gateway.gateway import Gateway
 from fogward.gateway.reports.sources import Sources
+from fogward.security.accounts import Principal
 from fogward.store import scans
 from fogward.store.rows import millis
 from fogward.web.fhir.elements import IN_ERROR, Json
@@ -31,11 +32,21 @@ place_of = attrgetter("time", "name", "id")
 
 
 @dataclass(frozen=True)
-class Scope:
-    """Where a feed is to look. It runs on a thread, so it takes only fixed parts of `gateway`."""
+class Asking:
+    """One request. Its work runs on a thread, so it takes only fixed parts of `gateway`."""
 
     gateway: Gateway
     sources: Sources
+    who: Principal
+    base: str
+    """The address of `/fhir`, as the caller reached it."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where a feed is to look."""
+
+    asking: Asking
     patient_ids: frozenset[str] | None
     """None stands for everyone."""
     period: range
@@ -48,13 +59,17 @@ class Scope:
     """Given the part that many resources share, says whether any of them could be wanted."""
 
     @property
+    def sources(self) -> Sources:
+        return self.asking.sources
+
+    @property
     def patients(self) -> list[str]:
         known = self.sources.patients.keys()
         return list(known if self.patient_ids is None else known & self.patient_ids)
 
     @property
     def names(self) -> Mapping[int, str]:
-        return self.gateway.store.log.names.ids
+        return self.asking.gateway.store.log.names.ids
 
     @property
     def of_records(self) -> scans.Scan:

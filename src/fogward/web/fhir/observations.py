@@ -6,7 +6,7 @@ from functools import cache, partial
 from itertools import product
 
 from fogward.domain.codes import BLOOD_PRESSURE_PANEL, CODES
-from fogward.domain.measures import MEASURES, OTHER_MEASURES, Measure
+from fogward.domain.measures import MEASURES, OTHER_MEASURES, POSITION, Measure
 from fogward.domain.time import moment
 from fogward.gateway.corrections import in_error
 from fogward.gateway.waiting import SET_S
@@ -60,6 +60,7 @@ _CHOICE_WORDS = {
     "U": "Unresponsive",
 }
 _SYSTOLIC, _DIASTOLIC = _PRESSURES = MEASURES["systolic"], MEASURES["diastolic"]
+_POSITION = [OTHER_MEASURES[name].code for name in POSITION]
 _TOGETHER_MS = millis(SET_S)
 _ABSENT = {"dataAbsentReason": concept(f"{HL7}data-absent-reason", "unknown")}
 
@@ -106,7 +107,12 @@ def observation(shared: Json, origin: Json, number: int, time: int, delay: int) 
 
 def readings(scope: Scope) -> Iterator[Found]:
     origin = origins(scope)
-    wanted = {code: each for code, each in _SINGLES.items() if scope.could_match(each[0])}
+    withheld = () if scope.asking.who.may("view_position") else _POSITION
+    wanted = {
+        code: each
+        for code, each in _SINGLES.items()
+        if code not in withheld and scope.could_match(each[0])
+    }
 
     def make(row: Row) -> Json:
         shared, value = wanted[row.code]

@@ -11,12 +11,10 @@ import msgspec
 
 from fogward.domain.errors import TooLargeError
 from fogward.gateway.corrections import in_error
-from fogward.gateway.gateway import Gateway
-from fogward.gateway.reports.sources import Sources
 from fogward.store import scans
 from fogward.web.fhir import dates
 from fogward.web.fhir.elements import HL7, IN_ERROR, Json, coding
-from fogward.web.fhir.feeds import END, Found, Scope, place_of
+from fogward.web.fhir.feeds import END, Asking, Found, Scope, place_of
 from fogward.web.fhir.kinds import KINDS, Kind
 from fogward.web.fhir.search import Cursor, Search
 
@@ -35,10 +33,11 @@ class Page(NamedTuple):
 
 
 class Results:
-    def __init__(self, gateway: Gateway, sources: Sources, search: Search, base: str) -> None:
+    def __init__(self, asking: Asking, search: Search) -> None:
         if search.cursor:
-            sources = replace(sources, now=search.cursor.began)
-        self._gateway, self._sources, self._search, self._base = gateway, sources, search, base
+            # The risk of sepsis is timed by the newest reading, and must not move between pages.
+            asking = replace(asking, sources=replace(asking.sources, now=search.cursor.began))
+        self._asking, self._sources, self._search = asking, asking.sources, search
         self._found = self._merged()
         self._waiting: tuple[Found, Json] | None = None
         self._sent: set[tuple[str, str]] = set()
@@ -89,7 +88,7 @@ class Results:
             return None
         if not all(test(resource) for _, test in self._search.tests):
             return None
-        if self._gateway.site.simulated:
+        if self._asking.gateway.site.simulated:
             resource["meta"] = resource.get("meta", {}) | _TEST_DATA
         return resource
 
@@ -97,7 +96,7 @@ class Results:
         kind, resource_id = resource["resourceType"], resource["id"]
         if kind in self._search.includes:
             self._sent.add((kind, resource_id))
-        url = f"{self._base}/{kind}/{resource_id}"
+        url = f"{self._asking.base}/{kind}/{resource_id}"
         return msgspec.json.encode({"fullUrl": url, "resource": resource, "search": {"mode": mode}})
 
     def _references(self, resource: Json) -> Iterator[tuple[str, str]]:
@@ -110,7 +109,7 @@ class Results:
         if (kind, resource_id) in self._sent:
             return
         search = Search([KINDS[kind]], ids=frozenset([resource_id]))
-        for resource in Results(self._gateway, self._sources, search, self._base).resources():
+        for resource in Results(self._asking, search).resources():
             # A device may be on someone else by now, who is no part of this patient's record.
             device = self._sources.devices.get(resource_id)
             if device and device.patient_id not in (self._search.patient_ids or ()):
@@ -120,7 +119,7 @@ class Results:
     def _merged(self) -> Iterator[Found]:
         search, cursor = self._search, self._search.cursor
         for inner in search.chained:
-            patients = Results(self._gateway, self._sources, inner, self._base).resources()
+            patients = Results(self._asking, inner).resources()
             search.keep_to(patient["id"] for patient in patients)
         feeds = [
             feed(scope)
@@ -146,8 +145,7 @@ class Results:
         for patient_ids, around in self._places(kind):
             for period in dates.common(periods, [around]):
                 yield Scope(
-                    self._gateway,
-                    self._sources,
+                    self._asking,
                     patient_ids,
                     period,
                     search.sort,

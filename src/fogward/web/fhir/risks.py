@@ -57,7 +57,7 @@ def _sepsis(scope: Scope, patient_id: str, time: float) -> Json | None:
     if not is_scored(patient.age(moment(time).date()), patient.care):
         return None
     try:
-        analyser = scope.gateway.monitor.risk.analyser
+        analyser = scope.asking.gateway.monitor.risk.analyser
     except ConflictError:  # No model is loaded, which must not stop a record's export.
         return None
     points = trend(scope.sources.queries, analyser, patient_id, time - MINUTE, time)

@@ -11,11 +11,12 @@ from litestar.response import Stream
 
 from fogward.domain.errors import InvalidError, NotFoundError, TooLargeError
 from fogward.domain.time import moment
-from fogward.gateway.gateway import Gateway
 from fogward.gateway.reports.sources import Sources
+from fogward.web.access import gateway_of
 from fogward.web.api.common import Request, TheGateway
 from fogward.web.csv_export import download
 from fogward.web.fhir import replies
+from fogward.web.fhir.feeds import Asking
 from fogward.web.fhir.kinds import Kind, kind_named
 from fogward.web.fhir.results import Results
 from fogward.web.fhir.search import CURSOR, Pairs, Search
@@ -37,27 +38,25 @@ async def metadata(request: Request, gateway: TheGateway) -> Response[bytes]:
 
 
 @get(f"{ROOT}/{{kind:str}}", action="view")
-async def search(request: Request, gateway: TheGateway, kind: FromPath[str]) -> Response[bytes]:
-    return await _searched(request, gateway, kind_named(kind), _pairs(request))
+async def search(request: Request, kind: FromPath[str]) -> Response[bytes]:
+    return await _searched(request, kind_named(kind), _pairs(request))
 
 
 @post(f"{ROOT}/{{kind:str}}/_search", action="view", status_code=200)
-async def search_by_form(
-    request: Request, gateway: TheGateway, kind: FromPath[str]
-) -> Response[bytes]:
+async def search_by_form(request: Request, kind: FromPath[str]) -> Response[bytes]:
     known, body = kind_named(kind), await request.body()
     if body and request.content_type[0] != _FORM:
         raise HTTPException(status_code=415, detail=f"send the parameters as {_FORM}")
-    return await _searched(request, gateway, known, _pairs(request, body))
+    return await _searched(request, known, _pairs(request, body))
 
 
 @get(f"{ROOT}/{{kind:str}}/{{resource_id:str}}", action="view")
 async def read(
-    request: Request, gateway: TheGateway, kind: FromPath[str], resource_id: FromPath[str]
+    request: Request, kind: FromPath[str], resource_id: FromPath[str]
 ) -> Response[bytes]:
     _pairs(request)
     wanted = Search([kind_named(kind)], ids=frozenset([resource_id]), errors=True, count=1)
-    results = Results(gateway, await Sources.of(gateway), wanted, _base(request))
+    results = Results(await _asking(request), wanted)
     if resource := await asyncio.to_thread(next, results.resources(), None):
         return replies.reply(resource)
     raise NotFoundError(f"there is no {kind} with the id {resource_id!r:.60}")
@@ -65,59 +64,49 @@ async def read(
 
 @get(f"{ROOT}/{{kind:str}}/{{resource_id:str}}/{{part:str}}", action="view")
 async def of_a_patient(
-    request: Request,
-    gateway: TheGateway,
-    kind: FromPath[str],
-    resource_id: FromPath[str],
-    part: FromPath[str],
+    request: Request, kind: FromPath[str], resource_id: FromPath[str], part: FromPath[str]
 ) -> Response[Any]:
     """Search a patient's resources of one type, or give `$everything`."""
     if kind != "Patient" or part == "Patient":
         raise NotFoundError("only Patient/ID/$everything and Patient/ID/TYPE are served here")
-    patient_id, pairs = gateway.registry.chartable(resource_id), _pairs(request)
+    patient_id, pairs = gateway_of(request).registry.chartable(resource_id), _pairs(request)
     if part != "$everything":
-        return await _searched(
-            request, gateway, kind_named(part), [("patient", patient_id), *pairs]
-        )
-    base, sources = _base(request), await Sources.of(gateway)
-    wanted, url = (
-        Search.everything(patient_id, pairs, sources),
-        f"{base}/Patient/{patient_id}/{part}",
-    )
-    results = Results(gateway, sources, wanted, base)
-    if {"_count", "_summary", CURSOR} & dict(pairs).keys():
-        return await asyncio.to_thread(_page, results, wanted, url, pairs, sources.now)
-    empty = replies.bundle(moment(sources.now), {"self": _link(url, pairs)}, None, [])
+        return await _searched(request, kind_named(part), [("patient", patient_id), *pairs])
+    asking = await _asking(request)
+    wanted = Search.everything(patient_id, pairs, asking.sources)
+    url = f"{asking.base}/Patient/{patient_id}/{part}"
+    if {"_count", CURSOR} & dict(pairs).keys() or not wanted.count:
+        return await asyncio.to_thread(_page, asking, wanted, url, pairs)
+    empty = replies.bundle(moment(asking.sources.now), {"self": _link(url, pairs)}, None, [])
     return Stream(
-        replies.streamed(empty, results),
+        replies.streamed(empty, Results(asking, wanted)),
         media_type=replies.MEDIA_TYPE,
         headers=download(f"record-{patient_id[-6:]}.fhir.json"),
     )
 
 
-async def _searched(
-    request: Request, gateway: Gateway, kind: Kind, pairs: Pairs
-) -> Response[bytes]:
-    base, sources = _base(request), await Sources.of(gateway)
-
-    def answer() -> Response[bytes]:
-        wanted = Search.of(kind, pairs, sources, base)
-        results = Results(gateway, sources, wanted, base)
-        return _page(results, wanted, f"{base}/{kind.name}", pairs, sources.now)
-
-    return await asyncio.to_thread(answer)
+async def _asking(request: Request) -> Asking:
+    gateway = gateway_of(request)
+    return Asking(gateway, await Sources.of(gateway), request.state.principal, _base(request))
 
 
-def _page(results: Results, wanted: Search, url: str, pairs: Pairs, now: float) -> Response[bytes]:
+async def _searched(request: Request, kind: Kind, pairs: Pairs) -> Response[bytes]:
+    asking = await _asking(request)
+    wanted = await asyncio.to_thread(Search.of, kind, pairs, asking.sources, asking.base)
+    return await asyncio.to_thread(_page, asking, wanted, f"{asking.base}/{kind.name}", pairs)
+
+
+def _page(asking: Asking, wanted: Search, url: str, pairs: Pairs) -> Response[bytes]:
+    results, now = Results(asking, wanted), moment(asking.sources.now)
     links = {"self": _link(url, pairs)}
     if not wanted.count:
-        return replies.reply(replies.bundle(moment(now), links, results.total(), []))
+        return replies.reply(replies.bundle(now, links, results.total(), []))
     page = results.page()
     if page.next:
         same = [(name, value) for name, value in pairs if name != CURSOR]
         links["next"] = _link(url, [*same, (CURSOR, page.next.encode())])
     total = None if page.next or wanted.cursor else len(page.matches)
-    return replies.reply(replies.bundle(moment(now), links, total, page.matches + page.included))
+    return replies.reply(replies.bundle(now, links, total, page.matches + page.included))
 
 
 def _link(url: str, pairs: Pairs) -> str:

@@ -110,7 +110,7 @@ class Search:
         if name == "_count":
             if not (value.isascii() and value.isdecimal() and len(value) < 20):
                 raise InvalidError(f"_count must be a whole number, not {value!r:.40}")
-            self.count = min(int(value), MOST_COUNT)
+            self.count = self.count and min(int(value), MOST_COUNT)
         elif name == CURSOR:
             self.cursor = Cursor.decode(value)
         elif name == "_summary":

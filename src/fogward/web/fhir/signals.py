@@ -6,7 +6,7 @@ from functools import partial
 import msgspec
 import numpy as np
 
-from fogward.domain.recordings import CHANNELS, SIGNAL_NAMES, Samples
+from fogward.domain.recordings import SIGNAL_NAMES, Samples, labels
 from fogward.domain.records import Activity, Finding
 from fogward.gateway.ecg_review.findings import FindingView, findings_in
 from fogward.store import scans, waveforms
@@ -128,8 +128,7 @@ def _shared(code: int) -> Json:
     signal, count = waveforms.SIGNALS[code]
     codings = [*filter(None, [_MDC.get(signal)]), coding(f"{OURS}measure", signal)]
     whole = {"coding": codings, "text": SIGNAL_NAMES[signal]}
-    numbered = tuple(str(number + 1) for number in range(count))
-    names = next((names for names in CHANNELS[signal] if len(names) == count), numbered)
+    names = labels(signal, count)
     parts = [whole] if count == 1 else [concept(f"{OURS}channel", name, name) for name in names]
     return {
         "category": category("procedure"),
