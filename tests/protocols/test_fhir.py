@@ -1,6 +1,7 @@
 """FHIR through a real gateway. Each test has patients of its own, and each reply is validated."""
 
 from base64 import b64decode
+from dataclasses import replace
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 
 from fogward.domain.errors import InvalidError
 from fogward.domain.measures import MEASURES, OTHER_MEASURES
-from fogward.domain.records import Finding
+from fogward.domain.records import Activity, Finding
 from fogward.store import indexes
 from fogward.web.fhir import dates, results
 from tests.harness import Harness, eventually
@@ -271,6 +272,24 @@ def test_a_finding_is_preliminary_until_someone_judges_it(ward):
         path = f"/api/patients/{patient}/findings/{finding.id}/verdict"
         ward.api.put(path, json={"answer": answer}).raise_for_status()
         assert read(ward, found)["status"] == status
+
+
+def test_stays_and_steps_outlast_a_discharge(ward):
+    patient, start = ward.admit(bed="9"), datetime.fromtimestamp(T0, UTC)
+    minute = Activity(patient_id=patient, device_id="d", start=start, steps=0, seconds={})
+    ward.call(ward.core.store.log.put, minute, "found")
+    ward.post(f"/api/patients/{patient}/discharge")
+    assert numbers(ward, f"patient={patient}&category=activity") == [0]
+    ward.skip(1)
+    ward.post(f"/api/patients/{patient}/readmit")
+    stays = find(ward, f"Encounter?patient={patient}")
+    assert [each["status"] for each in stays] == ["finished", "in-progress"]
+
+
+def test_a_demo_is_labelled_as_test_data(ward, monkeypatch):
+    patient = ward.admit()
+    monkeypatch.setattr(ward.core, "site", replace(ward.core.site, simulated=True))
+    assert find(ward, f"Patient?_id={patient}")[0]["meta"]["security"][0]["code"] == "HTEST"
 
 
 def test_patients_are_found_as_clients_ask(ward):
