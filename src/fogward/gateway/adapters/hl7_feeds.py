@@ -47,7 +47,7 @@ class Feeds:
         self.beds = {bed.outlet: bed for bed in self._bed_table}
         self._outlets: dict[Outlet, dict[Claim, Feed]] = {}
         self._routes: dict[tuple[Outlet, Claim], Feed] = {}
-        self._directory = Directory([])
+        self._directory = self._reviewed = Directory([])
         for record in self.table:
             self._add(record)
 
@@ -77,9 +77,8 @@ class Feeds:
         if feed and self._is_unchanged(feed):
             return feed
         directory, claims = self.directory(), self._outlets.get(outlet, {})
-        own = claims.get(claim)
         for each in list(claims.values()):
-            if each is own or each.record.patient_id or self.device(each).patient_id:
+            if not self._is_unchanged(each):
                 self._follow(each, directory)
         feed = claims.get(claim)
         if feed is None or feed.patient is None:
@@ -98,7 +97,8 @@ class Feeds:
 
     def review(self) -> None:
         """Follow moves, discharges and people's choices, whether or not messages come."""
-        before, directory = self._directory, self.directory()
+        directory = self.directory()
+        before, self._reviewed = self._reviewed, directory
         for feed in self.all():
             if directory is not before or not self._is_unchanged(feed):
                 self._follow(feed, directory)
