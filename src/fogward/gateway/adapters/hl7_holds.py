@@ -39,9 +39,9 @@ class Holds:
         device, now = self._feeds.device(feed), self._parts.clock.now()
         for item in items:
             stamp = item["time"]
-            time = now if stamp is None else min(now, stamp + (device.clock_offset_s or 0))
+            time = now if stamp is None else stamp + (device.clock_offset_s or 0)
             if self._parts.registry.assignments.owner(device.id, time)[0] is None:
-                self._wait(feed, item, time)
+                self._wait(feed, item, min(time, now))
 
     async def review(self) -> None:
         """End the alarms of the feeds whose readings have all been placed or discarded."""
