@@ -1,8 +1,13 @@
 """Room temperature, skin conductance, position, posture and a device's battery."""
 
 import pytest
+from msgspec.structs import replace
 
 from fogward.devices import payloads
+from fogward.domain.conditions import Condition
+from fogward.domain.time import MINUTE
+from tests.gateway.test_risk import WELL, risk
+from tests.harness import eventually
 
 AROUND = {
     "room_temperature": 0,
@@ -72,7 +77,8 @@ def test_a_hot_room_alarms_through_a_restart_and_a_merge(gateway):
     assert gateway.api.put(f"{limits}/room_temperature", json={"high": 40}).is_success
     assert "room_temperature_high" not in gateway.alarms(patient)
     assert gateway.api.put(f"{limits}/latitude", json={"high": 40}).is_client_error
-    for page in (f"/patients/{patient}", "/handover"):
+    month = f"/api/patients/{patient}/monthly-report?month={gateway.iso()[:7]}"
+    for page in (f"/patients/{patient}", "/handover", "/api/alarm-review", month):
         assert gateway.api.get(page).is_success
     gateway.post(f"/api/patients/{patient}/merge", into=kept, reason="the same person")
     (moved,) = gateway.core.store.queries.newest(kept, "room_temperature", 0, gateway.now(), 5)
@@ -123,8 +129,26 @@ def test_they_are_shown_and_exported_but_a_position_only_to_some(gateway, indexe
     assert viewer.get(f"{path}/readings?measure=longitude").is_client_error
     told = viewer.get(f"{path}/other-signals.csv").text
     assert "skin_conductance" in told
+    told += viewer.get(f"/fhir/Patient/{patient}/$everything").text
+    assert "Skin conductance" in told
     gateway.post(f"{path}/corrections", patient_id=None, since=gateway.iso(-900), reason="not hers")
     assert gateway.get(f"{path}/positions") == {"latest": None, "track": []}
     for other in (f"{path}/corrections", "/api/alarms", "/api/devices", "/api/ward"):
         told += viewer.get(other).text
     assert "78.46" not in told
+
+
+def test_a_hot_room_does_not_hold_back_the_sepsis_advisory(gateway):
+    """A single high risk raises it only while no rule is alarming on the patient."""
+    patient = gateway.admit()
+    watch, now = gateway.core.monitor.patients[patient], gateway.now()
+    gateway.send(gateway.device(patient), WELL | {"room_temperature": 38})
+
+    def verdicts():
+        tracks = list(watch.vitals.latest(now).values())
+        watch.risk.rules.note(replace(watch.risk.latest, level="high"), 0.01, tracks)
+        return watch.verdicts(now + 5 * MINUTE)
+
+    assert eventually(lambda: risk(gateway, patient))
+    raised = {kind for kind, each in gateway.call(verdicts).items() if isinstance(each, Condition)}
+    assert raised == {"room_temperature_high", "sepsis_risk"}

@@ -14,7 +14,7 @@ from fogward.analysis.schedule import Due
 from fogward.analysis.vitals import VitalsAnalyser
 from fogward.domain.conditions import Sign, Verdicts, worst
 from fogward.domain.home import USUAL_SET
-from fogward.domain.measures import MEASURES
+from fogward.domain.measures import MEASURES, WATCHED_OTHERS
 from fogward.domain.records import Patient
 from fogward.gateway.risk_watch import RiskWatch
 
@@ -61,7 +61,9 @@ class PatientWatch:
                 verdicts[kind] = worst(verdict, verdicts.get(kind, verdict))
         away = self.patient.standby is not None
         verdicts["observation_overdue"] = Sign.CLEAR if away else schedule.judge(self.due(now), now)
-        risk = self.risk.rules.judge(verdicts, now) if self.vitals.scored else Sign.CLEAR
+        # An alarm on the patient makes the advisory wait. One on the room must not.
+        own = {kind: each for kind, each in verdicts.items() if not kind.startswith(WATCHED_OTHERS)}
+        risk = self.risk.rules.judge(own, now) if self.vitals.scored else Sign.CLEAR
         if risk is not None:
             verdicts[risk_rules.KIND] = risk
         return verdicts

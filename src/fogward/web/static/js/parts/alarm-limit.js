@@ -3,8 +3,7 @@
 import { Refusal, call, get } from "../core/api.js";
 import { $, fill, slots } from "../core/dom.js";
 import { changes, onSubmit, openForm, toast } from "../core/forms.js";
-import { site } from "../core/site.js";
-import { label, sentence } from "../core/words.js";
+import { label, measureNamed, sentence } from "../core/words.js";
 import { whose } from "./alarm-state.js";
 
 const AS_LIMITS = { bradycardia: "heart_rate_low", tachycardia: "heart_rate_high" };
@@ -14,7 +13,7 @@ let chosen;
 /** Return the measure and side of the limit that raised an alarm, if a number sets that limit. */
 export function limitBehind({ kind, patient_id: patientId }) {
   const [, measure, side] = (AS_LIMITS[kind] ?? kind).match(/^(.+)_(low|high)$/) ?? [];
-  return patientId && site.measures[measure]?.choices.length === 0 ? { measure, side } : null;
+  return patientId && measureNamed(measure)?.choices.length === 0 ? { measure, side } : null;
 }
 
 export async function openLimit(alarm) {
