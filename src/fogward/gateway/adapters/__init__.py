@@ -7,6 +7,7 @@ from fogward.gateway.adapters.base import Adapter, Parts
 from fogward.gateway.adapters.ble import Bluetooth
 from fogward.gateway.adapters.bridge import Bridge
 from fogward.gateway.adapters.hl7 import Hl7
+from fogward.gateway.adapters.serial import SerialAdapter
 from fogward.gateway.views import Check
 
 logger = logging.getLogger(__name__)
@@ -19,7 +20,8 @@ class Adapters:
         self.bluetooth = Bluetooth(parts)
         self.bridge = Bridge(parts)
         self.hl7 = Hl7(parts)
-        self._all: list[Adapter] = [self.bluetooth, self.bridge, self.hl7]
+        self.serial = SerialAdapter(parts)
+        self._all: list[Adapter] = [self.bluetooth, self.bridge, self.hl7, self.serial]
 
     async def run(self) -> None:
         await asyncio.gather(*map(_supervise, self._all))
