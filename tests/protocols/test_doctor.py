@@ -20,6 +20,7 @@ from fogward.domain.bluetooth import Pairing
 from fogward.domain.bridge import Broker
 from fogward.domain.hl7 import Hl7Setup
 from fogward.domain.records import Device
+from fogward.domain.serial import SerialLink
 from fogward.gateway.gateway import Site
 from fogward.gateway.views import Check
 from fogward.security.certificates import server_files
@@ -159,13 +160,15 @@ def test_a_stopped_gateways_adapters_are_tried_without_it(stopped, tmp_path, mon
             device = Device(name="Uno", added=datetime.now(UTC))
             for record in (
                 device,
+                SerialLink(device_id=device.id, port=str(tmp_path / "ttyUSB0")),
                 Pairing(device_id=device.id, address="00:00:5E:00:53:01"),
                 Hl7Setup(on=True, host="127.0.0.1", port=port),
                 Broker(host="127.0.0.1", port=port),
             ):
                 opened.loop.call_soon_threadsafe(opened.gateway.store.log.put, record, "added")
-        assert set(faults(stopped)) == {"Bluetooth", "HL7", "Broker"}
+        assert set(faults(stopped)) == {"Serial: Uno", "Bluetooth", "HL7", "Broker"}
         far_end.listen()
+        (tmp_path / "ttyUSB0").touch()
         (tmp_path / "hci0").mkdir()
         assert set(faults(stopped)) == {"HL7"}
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from fogward.devices import payloads
 from fogward.domain.errors import InvalidError
 from fogward.domain.measures import ALL_MEASURES
-from fogward.domain.recordings import CHANNELS, SIGNAL_NAMES, Signal
+from fogward.domain.recordings import CHANNELS, SIGNAL_NAMES, UNITS, Signal
 from fogward.domain.time import moment
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ _KEPT_WHOLE_BYTES = 64 << 10
 """A larger message is put into words at once, so that its objects need not be kept."""
 _REFUSED = ""
 """Stands beside the kinds for the last refusal, which good messages must not push out of sight."""
-_UNITS = {"ecg": " mV", "motion": " g"}
 
 
 class ReadAs(Struct, kw_only=True):
@@ -155,6 +154,7 @@ def _waveform(signal: Signal, item: dict[str, Any]) -> str:
     known = wave.samples[~np.isnan(wave.samples)] * wave.scale
     said = f"{SIGNAL_NAMES[signal]}: {len(wave.samples):,} samples at {wave.fs:g} Hz"
     if known.size:
-        said += f", from {known.min():g} to {known.max():g}{_UNITS.get(signal, '')}"
+        unit = "" if signal == "ppg" else f" {UNITS[signal]}"
+        said += f", from {known.min():g} to {known.max():g}{unit}"
     missing = wave.samples.size - known.size
     return f"{said}, {missing:,} missing" if missing else said

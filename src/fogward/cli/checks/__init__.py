@@ -17,6 +17,7 @@ CHECKS: dict[str, Callable[[Visit], Iterable[Finding]]] = {
     "Backups": store.backups,
     "Channels": channels.channels,
     "Test message": channels.send_test,
+    "Serial": adapters.serial,
     "Bluetooth": adapters.bluetooth,
     "HL7": adapters.hl7,
     "Broker": adapters.broker,

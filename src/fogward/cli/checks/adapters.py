@@ -13,6 +13,7 @@ from fogward.domain.bluetooth import Pairing
 from fogward.domain.bridge import Broker
 from fogward.domain.hl7 import Hl7Setup
 from fogward.domain.records import Device
+from fogward.domain.serial import SerialLink
 from fogward.web.server import Address
 
 RADIOS = Path("/sys/class/bluetooth")
@@ -21,11 +22,19 @@ _ADVICE = {
     "Analysis": "If it has just started, wait a minute. If not, read its log and restart it.",
     "Public certificate": "Renew the files given as --certificate and --key.",
     "mDNS": "Connect the network, and allow UDP port 5353. Or start with --no-mdns.",
+    "Serial": "Plug it in, and close any serial monitor. The Devices page shows what it prints.",
     "Bluetooth": "Turn the radio on (bluetoothctl power on). Wake the device, and bring it near.",
     "HL7": "Free its port, or choose another on the Devices page.",
     "Broker": "See that the broker runs, and check its address and password on the Devices page.",
 }
 _OTHERWISE = "Check its cable, power and settings. The Devices page shows what it last sent."
+
+
+def serial(visit: Visit) -> Iterator[Finding]:
+    devices = _in_service(visit)
+    for link in visit.records(SerialLink):
+        if visit.stopped and link.device_id in devices:
+            yield serial_port(f"Serial: {devices[link.device_id]}", link.port)
 
 
 def bluetooth(visit: Visit) -> Iterator[Finding]:
