@@ -23,11 +23,11 @@ from fogward.hub.orders import OrderBook
 from fogward.hub.site import HubSite
 from fogward.hub.views import Views
 from fogward.store.shipment import Positions, Rows
+from fogward.store.site_log import SITES_FOLDER
 from fogward.store.wire import MismatchError
 
 logger = logging.getLogger(__name__)
 
-SITES_FOLDER = "sites"
 QUIET_S = MINUTE
 _LIVELY_S = 15.0
 _THREADS = 4

@@ -10,6 +10,8 @@ import msgspec
 from fogward.domain.errors import ConflictError, StoreError
 from fogward.store import arrivals, database
 from fogward.store.database import Origin
+from fogward.store.indexes import SUMMARY_WIDTHS_MS
+from fogward.store.names import Names
 from fogward.store.rows import millis
 from fogward.store.shipment import Positions, Rows
 
@@ -17,6 +19,14 @@ _NO_END = 1 << 62
 _CACHE_KB = 16 << 10
 _CHECKPOINT_PAGES = 1000
 _UNFIT = (apsw.ConstraintError, apsw.MismatchError, apsw.SQLError, msgspec.DecodeError)
+
+_ERASE = f"""
+    DELETE FROM readings WHERE id IN (SELECT id FROM chart_index WHERE patient = :chart);
+    DELETE FROM chunks WHERE id IN (SELECT id FROM chunk_index WHERE patient = :chart);
+    DELETE FROM moved_chunks WHERE id IN (SELECT id FROM chunk_index WHERE patient = :chart);
+    DELETE FROM chart_index WHERE patient = :chart;
+    DELETE FROM chunk_index WHERE patient = :chart;
+    DELETE FROM summaries WHERE width IN {SUMMARY_WIDTHS_MS} AND patient = :chart"""
 
 
 class DivergedError(ConflictError):
@@ -70,6 +80,11 @@ class Copy:
 
     def rows(self, query: str, arguments: Sequence[Any] = ()) -> list[Any]:
         return self._db.execute(query, arguments).fetchall()
+
+    def erase(self, chart: str) -> None:
+        """Delete the readings and chunks that are on a chart, after corrections. Records stay."""
+        with self._db:
+            self._db.execute(_ERASE, {"chart": Names(self._db).find(chart)})
 
     def rest(self) -> None:
         """Give back the memory of the page cache."""
