@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from itertools import accumulate
+from typing import ClassVar
 
 from msgspec import Struct
 
@@ -42,6 +43,8 @@ class BackupKey(Struct, frozen=True):
 
 
 class BackupSchedule(Record, frozen=True, kw_only=True):
+    local: ClassVar[bool] = True
+
     folder: str
     every_hours: float
     keep: int

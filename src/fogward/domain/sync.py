@@ -114,3 +114,5 @@ class Obeyed(Archived, frozen=True, kw_only=True):
 
     cause: str | None = None
     """Why it was refused, if it was."""
+    begun_after: int | None = None
+    """While it has no answer yet: where the log ended before anything was done about it."""

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from functools import partial
 from itertools import count
 from typing import Any
@@ -22,6 +22,7 @@ from fogward.hub.members import Members
 from fogward.hub.orders import OrderBook
 from fogward.hub.site import HubSite
 from fogward.hub.views import Views
+from fogward.store import wire
 from fogward.store.shipment import Positions, Rows
 from fogward.store.site_log import SITES_FOLDER
 from fogward.store.wire import MismatchError
@@ -31,6 +32,8 @@ logger = logging.getLogger(__name__)
 QUIET_S = MINUTE
 _LIVELY_S = 15.0
 _THREADS = 4
+_BATCHES_AT_ONCE = 2
+"""Fewer than the threads, so that no site's alarm queues behind other sites' backlogs."""
 _NOTE_EVERY = 30
 
 
@@ -42,6 +45,7 @@ class Hub:
         self._folder = own.site.data / SITES_FOLDER
         self._folder.mkdir(mode=0o700, exist_ok=True)
         self._threads = ThreadPoolExecutor(_THREADS, "copies")
+        self._in_turn = asyncio.Semaphore(_BATCHES_AT_ONCE)
         self.catalogue = Catalogue(self._folder / "catalogue.db")
         self.members = Members(own.store, own.clock)
         self.orders = OrderBook(own.store, own.clock)
@@ -54,7 +58,7 @@ class Hub:
         """Each is told of rows that have been committed. The same row may come more than once."""
         self.more_verdicts: list[Callable[[HubSite], Verdicts]] = []
         """Each gives further alarms about a site, with the site's id as their `device_id`."""
-        self.jobs: list[Callable[[], Coroutine[Any, Any, None]]] = [self._keep_time]
+        self.jobs: list[Callable[[], Coroutine[Any, Any, None]]] = [self._keep_time, _warm_up]
         self._load_sites()
 
     def site(self, site_id: str) -> HubSite:
@@ -138,16 +142,26 @@ class Hub:
         shipment, standing = batch.shipment, batch.standing
         if shipment.through or shipment.tables:
             try:
-                rows = await site.take(shipment, more=bool(standing and standing.rows))
+                async with self._in_turn if standing else nullcontext():
+                    # Rows that are committed never come again, so a cut link must not hide them.
+                    await asyncio.shield(self._commit(site, batch))
             except MismatchError:
                 return False
-            for listener in self.on_rows:
-                listener(site, rows)
         # Its answers are set up once it sends, so only now may the hub call it.
         site.link, site.standing = link, standing or site.standing
-        site.confirmed, site.heard = self._clock.now(), self._clock.steady()
+        site.heard = self._clock.steady()
+        if standing or shipment.tables:
+            site.confirmed = self._clock.now()
         self.orders.deliver(site)
         return True
+
+    async def _commit(self, site: HubSite, batch: Batch) -> None:
+        rows = await site.take(batch.shipment, more=bool(batch.standing and batch.standing.rows))
+        for listener in self.on_rows:
+            try:
+                listener(site, rows)
+            except Exception:
+                logger.exception("A listener failed at new rows.")
 
     def _verdicts(self, member: Member, site: HubSite) -> Verdicts:
         verdicts: Verdicts = {"gateway_quiet": Sign.CLEAR}
@@ -189,6 +203,10 @@ class Hub:
                 site.catalogue_again()
             written = site.path.stat().st_mtime if site.path.exists() else None
             site.confirmed = written and (heard.get(member.id) or written)
+
+
+async def _warm_up() -> None:
+    await asyncio.to_thread(wire.warm_up)
 
 
 async def _receive(link: Link) -> None:

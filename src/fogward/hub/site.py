@@ -4,11 +4,13 @@ import asyncio
 import logging
 from collections.abc import Callable
 from concurrent.futures import Executor
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+from fogward.domain.errors import StoreError
 from fogward.domain.sync import Standing
-from fogward.domain.time import Clock
+from fogward.domain.time import MINUTE, Clock
 from fogward.gateway.uplink.calls import Hello
 from fogward.gateway.uplink.link import Link
 from fogward.hub.catalogue import KINDS, Catalogue
@@ -21,6 +23,8 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+_REPORT_AGAIN_S = 10 * MINUTE
+
 
 class HubSite:
     def __init__(
@@ -30,6 +34,8 @@ class HubSite:
         self._catalogue, self._threads, self._clock = catalogue, threads, clock
         self._copy: Copy | None = None
         self._turn = asyncio.Lock()
+        self._following: Hello | None = None
+        """The greeting whose answer still says what the copy holds."""
         self.link: Link | None = None
         self.hello: Hello | None = None
         self.standing = Standing()
@@ -52,11 +58,12 @@ class HubSite:
 
     async def greet(self, hello: Hello) -> Positions:
         self.hello = hello
-        return await self.with_copy(lambda copy: self._follow(copy, hello))
+        return await asyncio.shield(self._in_turn(lambda: self._follow(hello)))
 
     async def take(self, shipment: Shipment, *, more: bool) -> Rows:
         """Commit a shipment, and return its rows. `more` says that others are close behind."""
-        return await self.with_copy(lambda copy: self._take(copy, shipment, more))
+        hello = self.hello
+        return await asyncio.shield(self._in_turn(lambda: self._take(hello, shipment, more)))
 
     async def close(self) -> None:
         """Let go of the copy's file until it is next needed."""
@@ -67,43 +74,68 @@ class HubSite:
         query = """SELECT events.* FROM records JOIN events ON events.id = event
             WHERE records.kind IN (SELECT value FROM json_each(?))"""
         if self.path.exists():
-            self._catalogue.enter(self.id, self._opened().rows(query, (as_json(list(KINDS)),)))
+            # One bad copy must not stop the hub. Its gateway's next greeting deals with it.
+            with suppress(DivergedError, StoreError):
+                self._catalogue.enter(self.id, self._opened().rows(query, (as_json(list(KINDS)),)))
             self._close()
 
     async def _in_turn(self, job: Callable[[], T]) -> T:
         async with self._turn:
             return await asyncio.get_running_loop().run_in_executor(self._threads, job)
 
-    def _take(self, copy: Copy, shipment: Shipment, more: bool) -> Rows:
+    def _take(self, hello: Hello | None, shipment: Shipment, more: bool) -> Rows:
+        if hello is not self._following:  # Its positions would pass over what a new copy lacks.
+            raise StoreError("the hub must say again what it holds")
         rows = shipment.unpack()
         events = rows.tables.get("events", [])
-        # The catalogue first: if the copy then fails, these come again.
-        self._catalogue.enter(self.id, events)
-        if unfit := copy.take(rows, self._clock.now()):
+        try:
+            # The catalogue first: if the copy then fails, these come again.
+            self._catalogue.enter(self.id, events)
+            unfit = self._opened().take(rows, self._clock.now())
+        except DivergedError as error:
+            self._supersede(error)
+            raise
+        except StoreError as error:
+            self._report(str(error))
+            raise
+        if unfit:
             self._report(f"{unfit} of its rows could not be stored, and are set aside in its copy")
+        for what in rows.left_out[:3]:
+            self._report(f"the hub will lack some rows, as {what:.200}")
         if not more:
-            copy.rest()
+            self._opened().rest()
         self.records_version += bool(events)
         self.rows_version += 1
         return rows
 
-    def _follow(self, copy: Copy, hello: Hello) -> Positions:
+    def _follow(self, hello: Hello) -> Positions:
         try:
-            return copy.follow(hello.origins, hello.last_id)
+            positions = self._opened().follow(hello.origins, hello.last_id)
         except DivergedError as error:
-            self._close()
-            kept = self.folder / f"superseded-{self._clock.moment():%Y%m%d-%H%M%S-%f}"
-            kept.mkdir(mode=0o700)
-            self._catalogue.forget(self.id)
-            for file in sorted(self.folder.glob(f"{FILE_NAME}*"), reverse=True):
-                file.rename(kept / file.name)
-            self._report(f"{error}, so it is copied afresh; the old copy is kept as {kept.name}")
-            self.records_version += 1
-            return self._opened().follow(hello.origins, hello.last_id)
+            self._supersede(error)
+            positions = self._opened().follow(hello.origins, hello.last_id)
+        except StoreError as error:
+            self._report(str(error))
+            raise
+        self._following = hello
+        return positions
+
+    def _supersede(self, why: DivergedError) -> None:
+        self._following = None
+        self._close()
+        kept = self.folder / f"superseded-{self._clock.moment():%Y%m%d-%H%M%S-%f}"
+        kept.mkdir(mode=0o700)
+        self._catalogue.forget(self.id)
+        for file in sorted(self.folder.glob(f"{FILE_NAME}*"), reverse=True):
+            file.rename(kept / file.name)
+        self._report(f"{why}, so it is copied afresh; the old copy is kept as {kept.name}")
+        self.records_version += 1
 
     def _report(self, what: str) -> None:
-        logger.error("Site %s: %s.", self.id, what)
-        self.trouble = (self._clock.now(), what)
+        time, last = self.trouble or (0.0, None)
+        if what != last or abs(self._clock.now() - time) > _REPORT_AGAIN_S:
+            logger.error("Site %s: %s.", self.id, what)
+            self.trouble = (self._clock.now(), what)
 
     def _opened(self) -> Copy:
         if self._copy is None:

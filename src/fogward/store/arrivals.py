@@ -11,6 +11,7 @@ from fogward.domain.records import Correction
 from fogward.store import indexes, recharting
 from fogward.store.batch import insert
 from fogward.store.names import Names
+from fogward.store.rows import as_json
 from fogward.store.shipment import Rows, origin_of
 from fogward.store.wire import Row, Table
 
@@ -25,6 +26,8 @@ _STAGES = f"""
 
 _ADD_NAME = """INSERT OR IGNORE INTO names
     VALUES (?1, ?2, (SELECT key FROM names WHERE id = ?2 AND same_as IS NULL))"""
+
+_KNOWN = "SELECT id FROM events WHERE id IN (SELECT value FROM json_each(?))"
 
 _FILE = """INSERT INTO records SELECT record, kind, ?2, ?3, ?4, id FROM events WHERE id = ?1
     ON CONFLICT DO UPDATE SET current = ?2, patient = ?3, time = ?4, event = ?1 WHERE event < ?1"""
@@ -55,7 +58,10 @@ def take(db: apsw.Connection, rows: Rows, *, receipts: bool = False) -> None:
     """
     db.executemany(_ADD_NAME, rows.names)
     if events := rows.tables.get("events"):
-        insert(db, "INSERT OR IGNORE INTO events", 8, [*chain(*events)])
+        # OR IGNORE would also pass over a row that breaks a constraint, and say nothing.
+        known = {key for (key,) in db.execute(_KNOWN, (as_json([row[0] for row in events]),))}
+        new = {row[0]: row for row in events if row[0] not in known}
+        insert(db, "INSERT INTO events", 8, [*chain(*new.values())])
         db.executemany(_FILE, rows.filings)
         for event in events:
             if event[_KIND] == Correction.__name__:

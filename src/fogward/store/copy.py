@@ -1,6 +1,7 @@
 """A copy of another store's log, with the same rows and ids, and indexes of its own."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from fogward.store.database import Origin
 from fogward.store.indexes import SUMMARY_WIDTHS_MS
 from fogward.store.names import Names
 from fogward.store.rows import millis
-from fogward.store.shipment import Positions, Rows
+from fogward.store.shipment import TABLES, Positions, Rows
 
 _NO_END = 1 << 62
 _CACHE_KB = 16 << 10
@@ -30,12 +31,23 @@ _ERASE = f"""
 
 
 class DivergedError(ConflictError):
-    """The log has given ids that the copy holds to other rows."""
+    """The copy can follow its log no further: it is damaged, or holds other rows by its ids."""
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except database.DAMAGE as error:
+        raise DivergedError("its copy is damaged") from error
+    except (apsw.Error, OSError) as error:
+        raise StoreError(f"the copy could not be saved: {error}") from error
 
 
 class Copy:
     """Use it from one thread at a time."""
 
+    @_explained()
     def __init__(self, path: Path, *, receipts: bool = False) -> None:
         """`receipts` is for a copy that is to become a gateway's store."""
         self.path, self._receipts = path, receipts
@@ -49,14 +61,17 @@ class Copy:
                 db.execute("DELETE FROM origins")
                 db.execute("UPDATE cursors SET id = ? WHERE stage = 'index'", (_NO_END,))
 
+    @_explained()
     def follow(self, origins: Sequence[Origin], last_id: int) -> Positions:
         """Return how much is here of the log with these origins, which ends at `last_id`."""
         known = {origin.key: origin for origin in database.origins(self._db)}
         if any(known.get(origin.key, origin) != origin for origin in origins):
             raise DivergedError("it has been restored twice from before the same moment")
         positions = self.positions()
-        tables = positions.through.keys() - {"names"}
-        if any(positions.after(table, origins[-1].key) > last_id for table in tables):
+        # Rows that came out of turn lie past the positions, and a later epoch past all of them.
+        ends = [positions.after(table, origins[-1].key) for table in TABLES]
+        ends += [self._db.execute(f"SELECT max(id) FROM {table}").get or 0 for table in TABLES]
+        if max(ends) > last_id:
             raise DivergedError("its data folder has been put back to an earlier state")
         database.add_origins(self._db, origins)
         return positions
@@ -67,17 +82,16 @@ class Copy:
             positions.move(part, row_id)
         return positions
 
+    @_explained()
     def take(self, rows: Rows, now: float) -> int:
         """Commit rows. Return how many could not be stored, and have been set aside."""
         try:
-            try:
-                self._commit(rows)
-            except _UNFIT:
-                return self._commit_singly(rows, now)
-        except apsw.Error as error:
-            raise StoreError(f"the copy could not be saved: {error}") from error
+            self._commit(rows)
+        except _UNFIT:
+            return self._commit_singly(rows, now)
         return 0
 
+    @_explained()
     def rows(self, query: str, arguments: Sequence[Any] = ()) -> list[Any]:
         return self._db.execute(query, arguments).fetchall()
 

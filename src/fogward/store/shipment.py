@@ -5,9 +5,10 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
+from fogward.domain.errors import StoreError
 from fogward.domain.records import Record
 from fogward.store import wire
-from fogward.store.database import SEQUENCE_BITS
+from fogward.store.database import DAMAGE, SEQUENCE_BITS
 from fogward.store.names import KEY_BITS
 from fogward.store.queries import Queries
 from fogward.store.rows import as_json
@@ -20,6 +21,10 @@ MOST_BYTES = 2 << 20
 """The most that a shipment is asked to hold, as its rows are weighed here."""
 _ROW_BYTES = 128
 _BULK = {"events": "octet_length(body)", "readings": "0", "chunks": "length(samples)"}
+
+
+class UnreadableError(StoreError):
+    """The next row lies in a damaged part of the file."""
 
 
 class Positions(Struct):
@@ -56,6 +61,8 @@ class Rows(NamedTuple):
     filings: list[Filing]
     through: list[tuple[Part, int]]
     """The positions that the copy has reached, once it holds these rows."""
+    left_out: Sequence[str] = ()
+    """What those positions pass over because it cannot be sent, in words."""
 
 
 class Shipment(Struct, array_like=True):
@@ -63,17 +70,18 @@ class Shipment(Struct, array_like=True):
     tables: dict[Table, bytes] = {}
     filings: list[Filing] = []
     through: list[tuple[Part, int]] = []
+    left_out: Sequence[str] = ()
 
     def unpack(self) -> Rows:
         tables = {table: wire.decode(table, data) for table, data in self.tables.items()}
-        return Rows(self.names, tables, self.filings, self.through)
+        return Rows(self.names, tables, self.filings, self.through, self.left_out)
 
 
 def pack(rows: Rows, *, plain: bool = False) -> Shipment:
     tables = {
         table: wire.encode(table, some, plain=plain) for table, some in rows.tables.items() if some
     }
-    return Shipment(rows.names, tables, rows.filings, rows.through)
+    return Shipment(rows.names, tables, rows.filings, rows.through, rows.left_out)
 
 
 def origin_of(part: Part, row_id: int) -> int:
@@ -97,20 +105,24 @@ def read(
 ) -> tuple[list[Row], int, bool]:
     """Return the first rows in a range of ids, their size, and whether more follow.
 
-    However large the first row is, it is among them.
+    However large the first row is, it is among them. Damage further on only ends them early.
     """
     query = f"""SELECT *, {_BULK[table]} FROM {table}
         WHERE id > ? AND id <= ? AND {shipped(table)} AND {where} ORDER BY id"""
     rows: list[Row] = []
     size = 0
     with queries.connection() as db:
-        cursor = db.execute(query, ids)
+        cursor = db.cursor()
         try:
-            for row in cursor:
+            for row in cursor.execute(query, ids):
                 if rows and size >= most_bytes:
                     return rows, size, True
                 rows.append(row[:-1])
                 size += row[-1] + _ROW_BYTES
+        except (*DAMAGE, UnicodeDecodeError) as error:
+            if rows:
+                return rows, size, True
+            raise UnreadableError(f"the store could not be read: {error}") from error
         finally:
             cursor.close(force=True)
     return rows, size, False

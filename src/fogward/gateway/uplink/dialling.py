@@ -2,7 +2,6 @@
 
 import hashlib
 import ipaddress
-import socket
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -18,7 +17,6 @@ from fogward.gateway.uplink.link import Link, LinkError
 
 _WAIT_S = 20.0
 _NO_CHECK_TIME = 0x200000
-_UNSENT_BYTES = 32 << 10
 
 
 def fingerprint(authority: str) -> str:
@@ -69,14 +67,11 @@ async def dialled(enrolment: Enrolment) -> AsyncIterator[Link]:
             proxy=True if secure else None,
             compression=None,
             ping_interval=None,
+            max_size=1 << 16,
             open_timeout=_WAIT_S,
         )
     except (OSError, websockets.WebSocketException) as error:
         raise LinkError(f"it cannot be reached ({error or 'no answer'})") from None
-    # What the kernel has queued cannot be overtaken, so it is given little at a time.
-    with suppress(AttributeError, OSError):
-        option = (socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
-        connection.transport.get_extra_info("socket").setsockopt(*option)
     try:
         yield Link(connection.send, lambda: connection.recv(decode=False))
     except* FogwardError:

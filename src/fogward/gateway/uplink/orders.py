@@ -6,11 +6,12 @@ as it is, and the hub's side of it is written into the patient's notes or the al
 
 import asyncio
 import json
+import logging
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from fogward.care.alarms import REMIND_AFTER
-from fogward.domain.errors import FogwardError
+from fogward.domain.errors import FogwardError, StoreError
 from fogward.domain.records import Alarm, Patient
 from fogward.domain.sync import Obeyed, Order
 from fogward.domain.time import span
@@ -18,8 +19,11 @@ from fogward.gateway.gateway import Gateway
 from fogward.gateway.uplink.calls import ASK, ORDER, Asking, Ordering, Outcome, Reply
 from fogward.gateway.uplink.link import Link
 
+logger = logging.getLogger(__name__)
+
 _PLACE = {"ward", "bed"}
 _MOST_QUOTED = 3000
+_ADDED = "SELECT 1 FROM events WHERE id > ? AND actor = ? LIMIT 1"
 
 
 class Orders:
@@ -45,17 +49,37 @@ class Orders:
         before = store.log.last_id
         async with self._one_at_a_time:
             await store.log.saved()
-            if done := store.queries.record(Obeyed, f"obeyed/{order.id}"):
-                return Outcome(done.cause)
-            if alarm := store.queries.record(Alarm, order.record_id):
-                outcome = await self._answer(ordering, alarm)
-            else:
-                outcome = await self._edit(ordering)
+            obeyed = store.queries.record(Obeyed, f"obeyed/{order.id}")
+            if obeyed and obeyed.begun_after is None:
+                return Outcome(obeyed.cause)
+            outcome = await self._carry_out(ordering, obeyed.begun_after if obeyed else None)
             obeyed = Obeyed(id=f"obeyed/{order.id}", cause=outcome.cause)
             store.log.put(obeyed, "refused" if outcome.cause else "done", signature(order.by.name))
             await store.log.saved()
         await self._flush(before)
         return outcome
+
+    async def _carry_out(self, ordering: Ordering, begun_after: int | None) -> Outcome:
+        """An order that fails is refused, or it would hold up all those behind it for ever."""
+        order, store = ordering.order, self._gateway.store
+        try:
+            if alarm := store.queries.record(Alarm, order.record_id):
+                return await self._answer(ordering, alarm)
+            # A crash can come between a change and the record of it. Only an addition would double.
+            if order.method == "POST":
+                by = signature(order.by.name)
+                if begun_after is not None and store.queries.rows(_ADDED, (begun_after, by)):
+                    return Outcome(None)
+                begun = Obeyed(id=f"obeyed/{order.id}", begun_after=store.log.last_id)
+                store.log.put(begun, "begun")
+            return await self._edit(ordering)
+        except StoreError:
+            raise
+        except FogwardError as error:
+            return Outcome(str(error))
+        except Exception:
+            logger.exception("An order from the hub failed.")
+            return Outcome("the gateway failed at it; its log has the cause")
 
     async def _answer(self, ordering: Ordering, alarm: Alarm) -> Outcome:
         """An answer given to an alarm as it was must not silence it as it is now."""

@@ -6,6 +6,7 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import NamedTuple
 
+from fogward.domain.errors import StoreError
 from fogward.domain.sync import Fault, Standing
 from fogward.domain.time import Clock
 from fogward.gateway.uplink import progress
@@ -18,9 +19,11 @@ from fogward.store.store import Store
 
 GATHER_S = 2.0
 """How long rows gather once there is no backlog. Alarms do not wait."""
+WAVEFORM_TURNS = 10
+"""Waveforms gather this many times as long, since a longer run packs better. Urgent ones do not."""
 IDLE_S = 10.0
-_FIRST_BYTES, _LEAST_BYTES = 64 << 10, 8 << 10
-_QUICK_S, _SLOW_S = 1.5, 5.0
+_FIRST_BYTES, _LEAST_BYTES = 16 << 10, 2 << 10
+_QUICK_S, _SLOW_S = 3.0, 8.0
 _EXPRESS = ("Alarm", "Patient")
 
 
@@ -43,12 +46,13 @@ class Sender:
     """Two lanes share the link: the whole log in turn, and alarms as they happen."""
 
     def __init__(self, store: Store, link: Link, held: Positions, ward: Ward, clock: Clock) -> None:
-        self._log, self._queries = store.log, store.queries
+        self._store, self._log, self._queries = store, store.log, store.queries
         self._link, self._ward, self._clock = link, ward, clock
         self._origins = [origin.key for origin in store.log.origins]
         self._feed, self._read = Feed(store.queries, self._origins, held), deepcopy(held)
         self._most_bytes, self._plain = _FIRST_BYTES, False
         self._news, self._hurry = asyncio.Event(), asyncio.Event()
+        self._waveforms_went = self._answered = float("-inf")
         self.confirmed = held
         self.on_confirmed: Callable[[], None] = lambda: None
 
@@ -57,6 +61,7 @@ class Sender:
 
     async def flush(self, after_id: int) -> None:
         """Send the records that have changed since an id, so that a reply finds them at the hub."""
+        self._waveforms_went = float("-inf")
         self._hurry.set()
         await self._out_of_turn(after_id, None)
 
@@ -66,9 +71,14 @@ class Sender:
         rows = await asyncio.to_thread(feed.open_alarms, self._queries, deepcopy(self.confirmed))
         await self._send_events(rows)
         while True:
-            await self._news.wait()
-            self._news.clear()
-            sent = await self._out_of_turn(sent, _EXPRESS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._news.wait(), IDLE_S)
+            if self._news.is_set():
+                self._news.clear()
+                sent = await self._out_of_turn(sent, _EXPRESS)
+            elif self._since(self._answered) > 1.5 * IDLE_S:
+                # One batch can take minutes, in which the hub must know that alarms would come.
+                await self._link.call(TAKE, Batch(Shipment()))
 
     async def send_log(self) -> None:
         last_sent, coming = float("-inf"), None
@@ -92,16 +102,21 @@ class Sender:
                 coming.cancel()
 
     def _prepare(self) -> asyncio.Future[_Ready]:
+        if self._store.queries is not self._queries:
+            raise StoreError("the store was damaged, and a new one has begun")
         keys = self._log.names.keys
+        gather = self._since(self._waveforms_went) < WAVEFORM_TURNS * GATHER_S
         urgent = [keys[each] for each in self._ward.urgent() if each in keys]
 
         def prepare() -> _Ready:
-            rows = self._feed.next(self._most_bytes, urgent)
+            rows = self._feed.next(self._most_bytes, urgent, gather=gather)
             for part, row_id in rows.through:
                 self._read.move(part, row_id)
             left: tuple[int, float | None] = (0, None)
             if self._feed.behind:
-                left = progress.backlog(self._queries, self._origins, self._read)
+                left = (1, None)
+                with suppress(StoreError):  # The feed deals with damage when it gets there.
+                    left = progress.backlog(self._queries, self._origins, self._read)
             return _Ready(rows, shipment.pack(rows, plain=self._plain), *left)
 
         return asyncio.get_running_loop().run_in_executor(None, prepare)
@@ -113,8 +128,11 @@ class Sender:
         while not await self._link.call(TAKE, Batch(packed, standing)):
             self._plain = True
             packed = await asyncio.to_thread(shipment.pack, ready.rows, plain=True)
+        self._answered = self._clock.steady()
         for part, row_id in ready.rows.through:
             self.confirmed.move(part, row_id)
+            if part == "chunks":
+                self._waveforms_went = self._answered
         self.on_confirmed()
 
     def _fit_batches(self, took_s: float) -> None:

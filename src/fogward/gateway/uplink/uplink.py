@@ -14,7 +14,13 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 
 from fogward.domain.conditions import Condition, Sign, Verdicts
-from fogward.domain.errors import ConflictError, CredentialError, FogwardError, NotFoundError
+from fogward.domain.errors import (
+    ConflictError,
+    CredentialError,
+    FogwardError,
+    NotFoundError,
+    StoreError,
+)
 from fogward.domain.sync import Enrolment
 from fogward.domain.time import MINUTE, Clock, span
 from fogward.gateway.uplink import dialling, progress
@@ -86,11 +92,11 @@ class Uplink:
             joined=self._clock.moment(),
         )
         self._enrolments.put(enrolment, "joined", by)
-        self._begin_again(f"INSERT OR IGNORE INTO cursors VALUES ('{CURSOR}', 0)")
+        self._begin_again()
 
     def leave(self, by: str) -> None:
         self._enrolments.change(self._enrolled(), "left", by, left=True)
-        self._begin_again(f"DELETE FROM cursors WHERE stage = '{CURSOR}'")
+        self._begin_again()
 
     def set_cap(self, cap_kbit_s: float | None, by: str) -> None:
         self._enrolments.change(self._enrolled(), "capped", by, cap_kbit_s=cap_kbit_s)
@@ -140,6 +146,7 @@ class Uplink:
         wait = FIRST_RETRY_S
         while True:
             self._changed.clear()
+            self._check_cursor()
             confirmed = self._progress.confirmed
             if enrolment := self.enrolment:
                 await self._try(enrolment)
@@ -198,11 +205,25 @@ class Uplink:
     def _note(self, held: Positions) -> None:
         self._noted = self._clock.steady()
         self._progress.save(self._store.path.parent)
-        through = progress.whole_through(self._store.queries, self._origins, held)
-        self._store.log.advance(CURSOR, through)
+        self._check_cursor()
+        with suppress(StoreError):
+            through = progress.whole_through(self._store.queries, self._origins, held)
+            self._store.log.advance(CURSOR, through)
 
-    def _begin_again(self, statement: str) -> None:
-        self._store.log.execute(lambda db: db.execute(statement))
+    def _check_cursor(self) -> None:
+        """A store that replaces a damaged one has none, and a failed commit drops a change."""
+        with suppress(StoreError):
+            found = self._store.queries.rows("SELECT 1 FROM cursors WHERE stage = ?", (CURSOR,))
+            if bool(found) != bool(self.enrolment):
+                self._reset_cursor()
+
+    def _reset_cursor(self) -> None:
+        keep, drop = "REPLACE INTO cursors VALUES (?, 0)", "DELETE FROM cursors WHERE stage = ?"
+        statement = keep if self.enrolment else drop
+        self._store.log.execute(lambda db: db.execute(statement, (CURSOR,)))
+
+    def _begin_again(self) -> None:
+        self._reset_cursor()
         self._progress = Progress()
         self._progress.save(self._store.path.parent)
         self._fault = FogwardError("it has not been reached yet")
