@@ -35,11 +35,11 @@ class SkippingGateway(Gateway):
     """A real gateway in its own process, whose clock is ahead by the seconds in a file."""
 
     def launch(self) -> None:
-        self.skipped = self._folder / "skipped"
+        self.skipped = self.folder / "skipped"
         self.skipped.touch()
-        ports = (self._http_port, self.mqtt_port)
-        serve = f"from benchmarks.messages import serve; serve({str(self._folder)!r}, *{ports})"
-        self.process = Process([sys.executable, "-c", serve], self._folder / "gateway.log")
+        ports = (self.http_port, self.mqtt_port)
+        serve = f"from benchmarks.messages import serve; serve({str(self.folder)!r}, *{ports})"
+        self.process = Process([sys.executable, "-c", serve], self.folder / "gateway.log")
 
 
 def serve(folder: str, *ports: int) -> None:

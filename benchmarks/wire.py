@@ -48,6 +48,14 @@ def ecg(dataset: str, names: list[str], per_mv: int, seconds: int) -> list[Devic
     return devices
 
 
+def long_ecg(seconds: int) -> tuple[list[Device], list[Device]]:
+    """Return the MIT-BIH beds, and the European ST-T ones."""
+    # Record 202 is of the same man as 201, which was tuned on.
+    unseen = [name for name in ecg_data.DS2.split() if name != "202"]
+    european = [name for name in ecg_data.names("ecg-qtdb") if name.startswith("sele")]
+    return ecg("ecg-mitdb", unseen, 200, seconds), ecg("ecg-qtdb", european, 200, seconds)
+
+
 def vitals(row: dict[str, str], columns: dict[str, str]) -> dict[str, float]:
     """Zeros are left out, since they are not stored. A whole number is written without `.0`."""
     numbers = {measure: float(row[column] or 0) for column, measure in columns.items()}
@@ -125,10 +133,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=300, help="of each device, at most")
     seconds = parser.parse_args().seconds
-    # Record 202 is of the same man as 201, which was tuned on.
-    unseen = [name for name in ecg_data.DS2.split() if name != "202"]
-    european = [name for name in ecg_data.names("ecg-qtdb") if name.startswith("sele")]
-    mitdb, qtdb = ecg("ecg-mitdb", unseen, 200, seconds), ecg("ecg-qtdb", european, 200, seconds)
+    mitdb, qtdb = long_ecg(seconds)
     icu = monitors(seconds)
     short = min(map(len, icu))
     wards = {

@@ -1,67 +1,12 @@
 """A hub and its gateways for a test, with a link between them that can be cut."""
 
-import asyncio
-import threading
-from contextlib import closing, suppress
+from contextlib import closing
 
 import httpx
 
+from benchmarks.rig.wire import Wire
 from fogward.store import database, shipment
 from tests.harness import Harness, eventually
-
-
-class Wire:
-    """A TCP proxy. While `up` is false it refuses, and while `deaf` the replies are dropped."""
-
-    def __init__(self, port):
-        self.up, self.deaf, self.sent, self._writers = True, False, 0, set()
-        self._to, self._loop = port, asyncio.new_event_loop()
-        self._server = self._loop.run_until_complete(
-            asyncio.start_server(self._serve, "127.0.0.1", 0)
-        )
-        self.port = self._server.sockets[0].getsockname()[1]
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
-
-    def cut(self):
-        self.up = False
-        asyncio.run_coroutine_threadsafe(self._cut(), self._loop).result()
-
-    def mend(self):
-        self.up, self.deaf = True, False
-
-    def close(self):
-        self._loop.call_soon_threadsafe(self._server.close)
-        self.cut()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
-
-    async def _cut(self):
-        for writer in self._writers:
-            writer.transport.abort()
-        await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()})
-
-    async def _serve(self, reader, writer):
-        with suppress(OSError), closing(writer):
-            if self.up:
-                far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._to)
-                self._writers |= {writer, far_writer}
-                with closing(far_writer):
-                    if self.up:
-                        await asyncio.gather(
-                            self._pass(reader, far_writer, True),
-                            self._pass(far_reader, writer, False),
-                        )
-                self._writers -= {writer, far_writer}
-
-    async def _pass(self, reader, writer, outward):
-        with suppress(OSError), closing(writer):
-            while data := await reader.read(1 << 16):
-                self.sent += len(data) * outward
-                if outward or not self.deaf:
-                    writer.write(data)
-                    await writer.drain()
 
 
 class District:

@@ -20,9 +20,9 @@ class Gateway:
     process: Process
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._http_port, self.mqtt_port = free_ports(2)
-        self.url = f"http://{HOST}:{self._http_port}"
+        self.folder = folder
+        self.http_port, self.mqtt_port = free_ports(2)
+        self.url = f"http://{HOST}:{self.http_port}"
         add_token = [*FOGWARD, "token", "add", "benchmark", "--role", "admin"]
         token = subprocess.check_output([*add_token, "--data", folder / "data"], text=True)
         self.headers = {"Authorization": f"Bearer {token.strip()}"}
@@ -31,9 +31,11 @@ class Gateway:
         )
 
     def launch(self) -> None:
-        addresses = ["--http", f"{HOST}:{self._http_port}", "--mqtt", f"{HOST}:{self.mqtt_port}"]
-        command: list[str | Path] = [*FOGWARD, "serve", "--data", self._folder / "data", *addresses]
-        self.process = Process(command, self._folder / "gateway.log")
+        where = ["--data", self.folder / "data", "--http", f"{HOST}:{self.http_port}"]
+        self.process = Process([*self.command(), *where], self.folder / "gateway.log")
+
+    def command(self) -> list[str | Path]:
+        return [*FOGWARD, "serve", "--mqtt", f"{HOST}:{self.mqtt_port}"]
 
     def wait_until_healthy(self) -> None:
         self.process.wait_until(self._healthy, "/health to answer 200")

@@ -1,10 +1,12 @@
 """A server in a process of its own, and what it costs."""
 
 import resource
+import signal
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -60,6 +62,14 @@ class Process:
     @property
     def memory_mb(self) -> float:
         return sum(each.memory_info().rss for each in self._family()) / 1e6
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._child.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._child.send_signal(signal.SIGCONT)
 
     def kill(self) -> None:
         self._child.kill()

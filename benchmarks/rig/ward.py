@@ -22,7 +22,7 @@ SLOTS = 40
 """Beds take turns within each chunk's time, as devices that know nothing of each other would."""
 
 
-def _render(heart_rate: int, chunk_s: float) -> list[bytes]:
+def render(heart_rate: int, chunk_s: float) -> list[bytes]:
     """Return a loop of ECG as JSON arrays, made beforehand so that sending costs little."""
     ecg = SyntheticEcg(FS, seed=heart_rate)
     chunks = (ecg.next(chunk_s, heart_rate) for _ in range(round(LOOP_S / chunk_s)))
@@ -46,7 +46,7 @@ class Ward:
         self.beds: list[Bed] = []
         self._gateway = gateway
         self._chunk_s = round(chunk_s * FS) / FS
-        self._loops = {rate: _render(rate, self._chunk_s) for rate in HEART_RATES}
+        self._loops = {rate: render(rate, self._chunk_s) for rate in HEART_RATES}
         self._delays: list[float] = []
 
     async def fill(self, count: int) -> None:

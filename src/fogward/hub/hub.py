@@ -156,7 +156,8 @@ class Hub:
         return True
 
     async def _commit(self, site: HubSite, batch: Batch) -> None:
-        rows = await site.take(batch.shipment, more=bool(batch.standing and batch.standing.rows))
+        more = batch.standing.rows > 0 if batch.standing else None
+        rows = await site.take(batch.shipment, more=more)
         for listener in self.on_rows:
             try:
                 listener(site, rows)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from fogward.domain.errors import StoreError
+from fogward.domain.errors import FogwardError, StoreError
 from fogward.domain.sync import Standing
 from fogward.domain.time import MINUTE, Clock
 from fogward.gateway.uplink.calls import Hello
@@ -18,6 +18,7 @@ from fogward.store.copy import Copy, DivergedError
 from fogward.store.rows import as_json
 from fogward.store.shipment import Positions, Rows, Shipment
 from fogward.store.store import FILE_NAME
+from fogward.store.wire import MismatchError
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ class HubSite:
         self._catalogue, self._threads, self._clock = catalogue, threads, clock
         self._copy: Copy | None = None
         self._turn = asyncio.Lock()
+        self._catching_up = False
         self._following: Hello | None = None
         """The greeting whose answer still says what the copy holds."""
         self.link: Link | None = None
@@ -60,8 +62,11 @@ class HubSite:
         self.hello = hello
         return await asyncio.shield(self._in_turn(lambda: self._follow(hello)))
 
-    async def take(self, shipment: Shipment, *, more: bool) -> Rows:
-        """Commit a shipment, and return its rows. `more` says that others are close behind."""
+    async def take(self, shipment: Shipment, *, more: bool | None) -> Rows:
+        """Commit a shipment, and return its rows.
+
+        `more` says whether others are close behind. It is None for one that comes out of turn.
+        """
         hello = self.hello
         return await asyncio.shield(self._in_turn(lambda: self._take(hello, shipment, more)))
 
@@ -83,30 +88,38 @@ class HubSite:
         async with self._turn:
             return await asyncio.get_running_loop().run_in_executor(self._threads, job)
 
-    def _take(self, hello: Hello | None, shipment: Shipment, more: bool) -> Rows:
+    def _take(self, hello: Hello | None, shipment: Shipment, more: bool | None) -> Rows:
         if hello is not self._following:  # Its positions would pass over what a new copy lacks.
             raise StoreError("the hub must say again what it holds")
-        rows = shipment.unpack()
-        events = rows.tables.get("events", [])
         try:
+            rows = shipment.unpack()
+            events = rows.tables.get("events", [])
             # The catalogue first: if the copy then fails, these come again.
             self._catalogue.enter(self.id, events)
             unfit = self._opened().take(rows, self._clock.now())
         except DivergedError as error:
             self._supersede(error)
             raise
-        except StoreError as error:
-            self._report(str(error))
+        except FogwardError as error:
+            if not isinstance(error, MismatchError):
+                self._report(f"sync has stopped, as {str(error).rstrip('.')}")
             raise
         if unfit:
             self._report(f"{unfit} of its rows could not be stored, and are set aside in its copy")
         for what in rows.left_out[:3]:
             self._report(f"the hub will lack some rows, as {what:.200}")
-        if not more:
-            self._opened().rest()
+        if more is not None:
+            self._rest(more)
         self.records_version += bool(events)
         self.rows_version += 1
         return rows
+
+    def _rest(self, more: bool) -> None:
+        if self._catching_up and not more:
+            self._close()  # A backlog leaves megabytes in each site's connection.
+        elif not more:
+            self._opened().rest()
+        self._catching_up = more
 
     def _follow(self, hello: Hello) -> Positions:
         try:
@@ -115,7 +128,7 @@ class HubSite:
             self._supersede(error)
             positions = self._opened().follow(hello.origins, hello.last_id)
         except StoreError as error:
-            self._report(str(error))
+            self._report(f"sync has stopped, as {error}")
             raise
         self._following = hello
         return positions

@@ -1,10 +1,14 @@
 """Rows of one log on their way into a copy of it, and how they are read."""
 
+import pkgutil
 from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
+from fogward import domain
 from fogward.domain.errors import StoreError
 from fogward.domain.records import Record
 from fogward.store import wire
@@ -90,6 +94,7 @@ def origin_of(part: Part, row_id: int) -> int:
 
 def local_kinds() -> str:
     """Return, as a JSON array, the kinds of record that never leave this machine."""
+    _import_kinds()
     return as_json(sorted({kind.__name__ for kind in _kinds(Record) if kind.local}))
 
 
@@ -108,7 +113,7 @@ def read(
     However large the first row is, it is among them. Damage further on only ends them early.
     """
     query = f"""SELECT *, {_BULK[table]} FROM {table}
-        WHERE id > ? AND id <= ? AND {shipped(table)} AND {where} ORDER BY id"""
+        WHERE id BETWEEN ? + 1 AND ? AND {shipped(table)} AND {where} ORDER BY id"""
     rows: list[Row] = []
     size = 0
     with queries.connection() as db:
@@ -141,6 +146,13 @@ def filings(queries: Queries, events: Sequence[Row]) -> list[Filing]:
 
 def _bits(part: Part) -> int:
     return KEY_BITS if part == "names" else SEQUENCE_BITS
+
+
+@cache
+def _import_kinds() -> None:
+    """Whether a secret stays must not depend on what this process happens to have imported."""
+    for module in pkgutil.walk_packages(domain.__path__, f"{domain.__name__}."):
+        import_module(module.name)
 
 
 def _kinds(base: type[Record]) -> Iterator[type[Record]]:
