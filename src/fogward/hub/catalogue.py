@@ -77,12 +77,23 @@ class Catalogue:
         return next(iter(self.rows(query, (record_id,))), None)
 
     def by_id(
-        self, kind: type[R], sites: list[str] | None, after: str, limit: int, where: str = "TRUE"
+        self,
+        kind: type[R],
+        sites: list[str] | None,
+        after: str = "",
+        limit: int = -1,
+        where: str = "TRUE",
+        **arguments: str,
     ) -> list[tuple[str, R]]:
         """Return records with their sites, oldest first. None is every site."""
         query = f"""SELECT site, body FROM entries INDEXED BY entries_by_id
             WHERE kind = :kind AND id > :after AND {_AMONG} AND {where} ORDER BY id LIMIT :limit"""
-        return self._records(kind, query, sites, after=after, limit=limit)
+        return self._records(kind, query, sites, after=after, limit=limit, **arguments)
+
+    def of_ids(self, kind: type[R], ids: list[str]) -> list[tuple[str, R]]:
+        query = """SELECT site, body FROM entries INDEXED BY entries_by_id
+            WHERE kind = :kind AND id IN (SELECT value FROM json_each(:ids))"""
+        return self._records(kind, query, None, ids=as_json(ids))
 
     def alarms(
         self,

@@ -25,6 +25,8 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _REPORT_AGAIN_S = 10 * MINUTE
+IN_TOUCH_S = 20.0
+"""A gateway with nothing to send still sends a batch in little over half this time."""
 
 
 class HubSite:
@@ -53,6 +55,11 @@ class HubSite:
     @property
     def path(self) -> Path:
         return self.folder / FILE_NAME
+
+    @property
+    def in_touch(self) -> bool:
+        """Whether the copy's alarms can be taken for the site's present ones."""
+        return self.link is not None and self._clock.steady() - self.heard < IN_TOUCH_S
 
     async def with_copy(self, job: Callable[[Copy], T]) -> T:
         """Run a job on a thread, with the copy to itself. It finishes even if the caller goes."""

@@ -98,7 +98,8 @@ def controls(connection: Connection) -> dict[Action, bool]:
     lent = _AT_THE_BEDSIDE if role == "display" else ()
     if "x-own-controls" in connection.headers:
         lent = ()
-    return {action: may(role, action) or action in lent for action in ALLOWED}
+    possible = THROUGH_THE_HUB if "view" in connection.state else ALLOWED
+    return {each: each in possible and (may(role, each) or each in lent) for each in ALLOWED}
 
 
 def check(connection: Connection, handler: BaseRouteHandler) -> Principal | None:

@@ -14,6 +14,7 @@ from litestar.types import Message, Scope
 from fogward.devices.payloads import MAX_BYTES
 from fogward.gateway.gateway import Gateway
 from fogward.hub.hub import Hub
+from fogward.hub.overview import Overview
 from fogward.security.accounts import Principal
 from fogward.web import access, api, fhir, pages
 from fogward.web import hub as at_hub
@@ -45,7 +46,8 @@ def create_app(gateway: Gateway, hub: Hub | None = None) -> Litestar:
 
     At a hub, `gateway` is the view of the site that the request is about, if there is one.
     """
-    routes = api.ROUTES if hub is None else at_hub.in_place_of(api.ROUTES)
+    routes = [*api.ROUTES, *pages.ROUTES]
+    routes = at_hub.in_place_of(routes) if hub else routes
 
     def who(request: Request) -> Principal:
         principal: Principal = request.state.principal
@@ -76,11 +78,11 @@ def create_app(gateway: Gateway, hub: Hub | None = None) -> Litestar:
         return schema()
 
     return Litestar(
-        [*routes, *fhir.ROUTES, *pages.ROUTES, openapi],
+        [*routes, *fhir.ROUTES, openapi],
         guards=[access.guard],
         middleware=[Dispatch(hub)] if hub else [],
         dependencies=dependencies,
-        state=State({"gateway": gateway, "feed": Feed(gateway)}),
+        state=State({"gateway": gateway, "feed": Feed(gateway), "overview": hub and Overview(hub)}),
         exception_handlers={Exception: _on_error},
         before_send=[_add_headers],
         request_max_body_size=MAX_BYTES,

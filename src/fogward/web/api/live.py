@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -31,7 +32,7 @@ class Wanted(Struct):
     ecg: Annotated[frozenset[str], Meta(max_length=64)] = frozenset()
 
 
-class _Screen:
+class Screen:
     """One open page. It is owed the newest state and no backlog, so a stuck one costs little."""
 
     def __init__(self) -> None:
@@ -40,12 +41,15 @@ class _Screen:
         self.wake = asyncio.Event()
 
 
+Sending = Callable[[WebSocket, Screen], Coroutine[Any, Any, None]]
+
+
 class Feed:
     """Tells every open page what has changed, and encodes each message once for them all."""
 
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
-        self._screens: set[_Screen] = set()
+        self.screens: set[Screen] = set()
         self._alarms: str | None = None
         self._ward, self._ward_made, self._ward_changed = "", float("-inf"), True
         gateway.alarms.on_change = self._alarms_changed
@@ -55,39 +59,22 @@ class Feed:
     @property
     def watched(self) -> bool:
         """Whether any staff screen is open."""
-        return bool(self._screens)
+        return bool(self.screens)
 
-    async def serve(self, socket: WebSocket) -> None:
-        screen = _Screen()
-        self._screens.add(screen)
-        tasks = [asyncio.create_task(job(socket, screen)) for job in (self._send, self._listen)]
-        try:
-            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            done.pop().result()
-        finally:
-            self._screens.remove(screen)
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-
-    async def _listen(self, socket: WebSocket, screen: _Screen) -> None:
-        while True:
-            screen.wanted = msgspec.json.decode(await socket.receive_text(), type=Wanted)
-
-    async def _send(self, socket: WebSocket, screen: _Screen) -> None:
+    async def send(self, socket: WebSocket, screen: Screen) -> None:
         alarms = ward = None
         while True:
             screen.wake.clear()
             access.check(socket, socket.route_handler)  # A session can end while a page is open.
             if self._alarms is None:
-                self._alarms = _encode(self._gateway.board.alarms())
+                self._alarms = encode(self._gateway.board.alarms())
             if alarms is not self._alarms:
                 await socket.send_text(alarms := self._alarms)
             if ward is not self._current_ward():
                 await socket.send_text(ward := self._ward)
             if screen.chunks:
                 traces = [trace(screen.chunks.popleft()) for _ in range(len(screen.chunks))]
-                await socket.send_text(_encode(Sweep(traces=traces)))
+                await socket.send_text(encode(Sweep(traces=traces)))
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._ward_due()):
                     await screen.wake.wait()
@@ -98,7 +85,7 @@ class Feed:
 
     def _current_ward(self) -> str:
         if self._ward_due() <= 0.002:
-            self._ward = _encode(self._gateway.board.ward())
+            self._ward = encode(self._gateway.board.ward())
             self._ward_made, self._ward_changed = self._gateway.clock.steady(), False
         return self._ward
 
@@ -108,11 +95,11 @@ class Feed:
 
     def _patients_changed(self) -> None:
         self._ward_changed = True
-        for screen in self._screens:
+        for screen in self.screens:
             screen.wake.set()
 
     def _ecg_arrived(self, chunks: list[Chunk]) -> None:
-        for screen in self._screens:
+        for screen in self.screens:
             screen.chunks += (chunk for chunk in chunks if chunk.patient_id in screen.wanted.ecg)
             if screen.chunks:
                 screen.wake.set()
@@ -120,17 +107,42 @@ class Feed:
 
 @websocket("/api/live", action="view")
 async def live(socket: WebSocket) -> None:
+    feed: Feed = socket.app.state.feed
+    await stream(socket, feed.send, feed.screens)
+
+
+async def stream(socket: WebSocket, send: Sending, screens: set[Screen]) -> None:
+    """Keep a page among `screens`, and run `send` for it, until either end stops."""
     await socket.accept()
     with suppress(WebSocketDisconnect, ConnectionError):
         try:
-            await socket.app.state.feed.serve(socket)
+            await _serve(socket, send, screens)
         except (CredentialError, ForbiddenError):
             await socket.close(access.SIGNED_OUT, "not signed in")
         except msgspec.DecodeError as error:
             await socket.close(1003, str(error)[:100])
 
 
-def _encode(message: Struct) -> str:
+async def _serve(socket: WebSocket, send: Sending, screens: set[Screen]) -> None:
+    screen = Screen()
+    screens.add(screen)
+    tasks = [asyncio.create_task(job(socket, screen)) for job in (send, _listen)]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        done.pop().result()
+    finally:
+        screens.remove(screen)
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _listen(socket: WebSocket, screen: Screen) -> None:
+    while True:
+        screen.wanted = msgspec.json.decode(await socket.receive_text(), type=Wanted)
+
+
+def encode(message: Struct) -> str:
     return msgspec.json.encode(message).decode()
 
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from fogward.web.hub import lists, sites, sync
+from fogward.web.hub import lists, live, pages, sites, sync
 
-_ROUTES = [*lists.ROUTES, *sites.ROUTES, *sync.ROUTES]
+_ROUTES = [*lists.ROUTES, *live.ROUTES, *pages.ROUTES, *sites.ROUTES, *sync.ROUTES]
 
 
 def in_place_of(routes: list[Any]) -> list[Any]:

@@ -63,6 +63,7 @@ class Dispatch(ASGIMiddleware):
             return await (await self._pass_on(request, who, site_id))(scope, receive, send)
         if site_id:
             request.state.view = await self._hub.view(site_id)
+            request.state.member = self._hub.members.all[site_id]
         return await next_app(scope, receive, send)
 
     def _site_of(self, connection: access.Connection, who: Principal) -> str | None:

@@ -22,17 +22,20 @@ from fogward.web.api.common import (
     read_cursor,
     time_cursor,
 )
-from fogward.web.hub.common import TheHub, named_site, sites_of
+from fogward.web.hub.common import Search, TheHub, named_site, sites_of, visible
 
 _STAYS = {
     "admitted": "body ->> 'discharged' IS NULL",
     "discharged": "body ->> 'discharged' IS NOT NULL",
     "all": "TRUE",
 }
+_SEARCHED = "concat(body ->> 'name', ' ', body ->> 'record_number')"
 
 
 class SitePatient(Patient, frozen=True, kw_only=True):
     site_id: str
+    site: str
+    """The site's name."""
 
 
 class SiteDevice(DeviceView, frozen=True, kw_only=True):
@@ -52,14 +55,27 @@ async def list_patients(
     which: Annotated[
         Literal["admitted", "discharged", "all"], QueryParameter(name="state")
     ] = "admitted",
+    search: Search = "",
     limit: Limit = DEFAULT_LIMIT,
     after: FromQuery[str | None] = None,
 ) -> Page[SitePatient]:
-    where = f"{_STAYS[which]} AND body ->> 'merged_into' IS NULL"
+    """List patients. Each word of `search` must be in the name or the record number."""
+    words = {f"word{n}": _in_any_case(word) for n, word in enumerate(search.split())}
+    tests = [_STAYS[which], "body ->> 'merged_into' IS NULL"]
+    where = " AND ".join([*tests, *(f"{_SEARCHED} GLOB :{name}" for name in words)])
     found = await asyncio.to_thread(
-        hub.catalogue.by_id, Patient, _wanted(request, hub, who), after or "", limit + 1, where
+        hub.catalogue.by_id,
+        Patient,
+        _wanted(request, hub, who),
+        after or "",
+        limit + 1,
+        where,
+        **words,
     )
-    patients = [SitePatient(**asdict(each), site_id=site) for site, each in found]
+    patients = [
+        SitePatient(**asdict(each), site_id=site, site=hub.members.all[site].name)
+        for site, each in found
+    ]
     return page(request, patients, limit, lambda each: each.id)
 
 
@@ -125,9 +141,17 @@ async def list_alarms(
 
 def _wanted(request: Request, hub: Hub, who: Principal) -> list[str]:
     named = named_site(request)
-    if named:
-        hub.members.all[named]
-    return [each for each in sites_of(hub, who) if named in (None, each)]
+    return [visible(hub, who, named)] if named else sites_of(hub, who)
+
+
+def _in_any_case(word: str) -> str:
+    """Return a GLOB pattern, since SQLite's LIKE knows the cases of English letters only."""
+
+    def either(letter: str) -> str:
+        cases = {each for each in (letter, letter.lower(), letter.upper()) if len(each) == 1}
+        return f"[{''.join(cases)}]" if len(cases) > 1 or letter in "*?[" else letter
+
+    return f"*{''.join(map(either, word))}*"
 
 
 ROUTES = [list_patients, list_devices, list_alarms]

@@ -76,6 +76,7 @@ def error_page(request: Request, problem: Problem) -> Response[Any]:
 
 def render(request: Request, template: str, **context: object) -> Response[str]:
     gateway, user = access.site_of(request), access.identify(request)
+    member = request.state.get("member")
     site = {
         "now": gateway.clock.now(),
         "zone": gateway.site.zone.key,
@@ -84,6 +85,8 @@ def render(request: Request, template: str, **context: object) -> Response[str]:
         "other_measures": _OTHERS,
         "alarm_titles": ALARM_TITLES,
         "user_id": user and user.id,
+        "part": gateway.site.part,
+        "copy_of": member and {"id": member.id, "name": member.name},
     }
     html = TEMPLATES.get_template(template).render(
         static=STATIC,
@@ -91,6 +94,7 @@ def render(request: Request, template: str, **context: object) -> Response[str]:
         site_json=msgspec.json.encode(site).decode(),
         simulated=gateway.site.simulated,
         user=user,
+        at_site=f"?site={member.id}" if member else "",
         may=access.controls(request),
         **context,
     )

@@ -13,18 +13,29 @@ export class Refusal extends Error {
   }
 }
 
+/** A change made at the hub, which its gateway has yet to take. It must not be sent again. */
+export class Waiting extends Refusal {}
+
+const SERVER = site.part === "gateway" ? "gateway" : "hub";
+
 async function request(method, path, type, body, timeoutMs) {
   const response = await fetch(path, {
     method,
-    headers: { ...(type && { "Content-Type": type }), "X-CSRF-Token": site.csrf },
+    headers: {
+      ...(type && { "Content-Type": type }),
+      ...(site.copy_of && { "X-Site": site.copy_of.id }),
+      "X-CSRF-Token": site.csrf,
+    },
     body,
     signal: AbortSignal.timeout(timeoutMs),
   }).catch(() => {
-    throw new Refusal("The gateway did not answer. Check the connection, then try again.");
+    throw new Refusal(`The ${SERVER} did not answer. Check the connection, then try again.`);
   });
   const reply = await response.json().catch(() => null);
+  if (response.status === 202 && response.headers.get("Location")?.startsWith("/api/orders/"))
+    throw new Waiting("Not in force yet. The change waits at the hub until the site can be reached.");
   if (response.ok) return reply;
-  throw new Refusal(reply?.detail ?? `The gateway refused (${response.status}).`, response.status);
+  throw new Refusal(reply?.detail ?? `The ${SERVER} refused (${response.status}).`, response.status);
 }
 
 export const call = (method, path, body) =>

@@ -1,6 +1,6 @@
 // Forms, dialogs and the passing message that confirms or refuses an action.
 
-import { Refusal } from "./api.js";
+import { Refusal, Waiting } from "./api.js";
 import { $, $$, setData } from "./dom.js";
 
 const TOAST_MS = 6000;
@@ -47,7 +47,11 @@ export function onSubmit(form, action) {
       if (result !== STAY_OPEN) form.closest("dialog")?.close();
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      $(".form-error", form).textContent = error.message;
+      if (error instanceof Waiting) {
+        form.reset();
+        form.closest("dialog")?.close();
+        toast(error.message, "warn");
+      } else $(".form-error", form).textContent = error.message;
     } finally {
       form.ariaBusy = null;
     }
@@ -75,5 +79,5 @@ document.addEventListener("click", ({ target }) =>
 addEventListener("unhandledrejection", (event) => {
   if (!(event.reason instanceof Refusal)) return;
   event.preventDefault();
-  toast(event.reason.message, "bad");
+  toast(event.reason.message, event.reason instanceof Waiting ? "warn" : "bad");
 });

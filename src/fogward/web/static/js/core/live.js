@@ -1,5 +1,6 @@
 // The live stream: the newest ward and alarms, and whether they can still be believed.
 
+import { here } from "./site.js";
 import { setClock, steady, unix } from "./time.js";
 
 const SILENCE_S = 4;
@@ -10,7 +11,7 @@ const SIGNED_OUT = 4401;
 const MOST_SWEEPS = 64;
 
 export const live = {
-  /** `connecting`, `live`, `lost` or `signed-out`. */
+  /** `connecting`, `live`, `lost`, `signed-out`, or `quiet` if the hub does not hear this site. */
   link: "connecting",
   /** The server's time at the last heartbeat. */
   time: null,
@@ -18,9 +19,11 @@ export const live = {
   tiles: new Map(),
   /** Open alarms, most urgent first. */
   alarms: [],
+  /** On a site's page at the hub, how its copy stands. */
+  copy: null,
 };
 
-export const linkIsDown = () => live.link === "lost" || live.link === "signed-out";
+export const linkIsDown = () => ["lost", "signed-out", "quiet"].includes(live.link);
 
 const events = new EventTarget();
 export const emit = (type, detail) => events.dispatchEvent(new CustomEvent(type, { detail }));
@@ -67,7 +70,8 @@ function receive(message) {
     noteHeard();
     setClock(message.time);
     const tiles = new Map(message.tiles.map((tile) => [tile.id, tile]));
-    Object.assign(live, { link: "live", time: message.time, tiles });
+    const { time, copy = null } = message;
+    Object.assign(live, { link: copy?.live === false ? "quiet" : "live", time, tiles, copy });
   } else if (message.type === "alarms") {
     live.alarms = message.alarms;
   }
@@ -86,7 +90,7 @@ function connect() {
   retry = null;
   freshest = -Infinity;
   noteHeard();
-  socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/live`);
+  socket = new WebSocket(`${location.origin.replace("http", "ws")}${here("/api/live")}`);
   socket.onopen = () => watchEcg(watched);
   socket.onmessage = ({ data }) => receive(JSON.parse(data));
   socket.onclose = ({ code }) => drop(code === SIGNED_OUT ? "signed-out" : "lost");
@@ -100,7 +104,7 @@ export function leave() {
 setInterval(() => {
   // A dead network closes nothing: the socket just goes quiet.
   if (live.link !== "signed-out" && !retry && silence() > SILENCE_S) drop("lost");
-  else if (linkIsDown()) emit("down");
+  else if (linkIsDown() && live.link !== "quiet") emit("down");
 }, 500);
 
 addEventListener("beforeunload", leave);

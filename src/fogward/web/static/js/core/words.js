@@ -1,6 +1,7 @@
 // How measures, patients and alarms are named on screen.
 
 import { site } from "./site.js";
+import { span } from "./time.js";
 
 const SHORT = {
   heart_rate: "HR",
@@ -44,6 +45,9 @@ export function ageText(years) {
 
 export const scoreText = (score) =>
   score.missing.length ? `at least ${score.total}` : `${score.total}`;
+
+export const backlogText = ({ backlog_rows: rows, behind_s: behind }) =>
+  rows ? `${rows.toLocaleString("en")} ${rows === 1 ? "row" : "rows"}, ${span(behind)} behind` : "none";
 
 export function bytes(size) {
   const power = Math.min(4, Math.floor(Math.log10(Math.max(size, 1)) / 3));

@@ -92,6 +92,6 @@ onSubmit(form, async (values, button) => {
   open(await post("/api/patients", { ...values, unidentified: button === unknown }));
 });
 if (form && location.hash === "#admit-patient") {
-  history.replaceState(null, "", location.pathname);
+  history.replaceState(null, "", location.pathname + location.search);
   startAdmitting();
 }

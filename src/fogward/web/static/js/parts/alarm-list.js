@@ -44,7 +44,7 @@ const neverHolds = ({ kind, evidence }) =>
   FALLS.includes(kind) || kind.startsWith("fever_") || CALLERS.includes(evidence?.value);
 
 function notes(alarm) {
-  const by = alarm.state === "acknowledged" && !isPaused(alarm) && alarm.acknowledged_by;
+  const by = quietText(alarm) === "Acknowledged" && alarm.acknowledged_by;
   return joined(
     alarm.happened && `Happened at ${when(alarm.happened)}`,
     by ? `Acknowledged by ${by}` : quietText(alarm),
@@ -54,6 +54,7 @@ function notes(alarm) {
 
 /** What can be done about an alarm's cause, beyond silencing it. */
 function remedyFor(alarm) {
+  if (alarm.site_id) return null; // Among every site's alarms, there is no ward to act on.
   if (alarm.patient_id && NO_SIGNAL.includes(alarm.kind))
     return { text: "Standby", open: () => openStandby(alarm.patient_id) };
   return limitBehind(alarm) && { text: "Change limit", open: () => openLimit(alarm) };
@@ -70,7 +71,7 @@ function bind(view, alarm) {
 }
 
 function describe(view, alarm, texts) {
-  setData(view.root, { priority: alarm.priority, sounding: isSounding(alarm) });
+  setData(view.root, { priority: alarm.priority, sounding: isSounding(alarm), old: alarm.stale });
   fill(view, {
     mark: MARKS[alarm.priority],
     priority: `${alarm.priority} priority`,

@@ -2,8 +2,9 @@
 
 import { post } from "../core/api.js";
 import { live } from "../core/live.js";
+import { site } from "../core/site.js";
 import { countdown, now, unix } from "../core/time.js";
-import { joined } from "../core/words.js";
+import { bedName, joined } from "../core/words.js";
 import { placeOf } from "./scope.js";
 
 export const PAUSE_S = 120;
@@ -13,7 +14,7 @@ const messagesLink = document.querySelector('nav a[href="/messages"]');
 const DEALT_WITH_ON_ROUNDS = ["readings_waiting", "observation_overdue"];
 
 export const isPaused = (alarm) => Boolean(alarm.paused_until) && unix(alarm.paused_until) > now();
-export const isSounding = (alarm) => alarm.state === "active" && !isPaused(alarm);
+export const isSounding = (alarm) => alarm.state === "active" && !isPaused(alarm) && !alarm.stale;
 
 /** The alarm to put first: the most urgent that sounds, unless a quiet one is more urgent still. */
 export const foremost = (alarms) =>
@@ -21,18 +22,25 @@ export const foremost = (alarms) =>
 
 /** Say why an alarm is quiet, if it is. */
 export function quietText(alarm) {
+  if (alarm.stale) return "Not live";
   if (isPaused(alarm)) return `Paused, ${countdown(alarm.paused_until)} left`;
   return alarm.state === "acknowledged" ? "Acknowledged" : "";
 }
 
 export function whose(alarm) {
+  if (site.part === "hub")
+    return joined(alarm.site ?? "Hub", alarm.bed && bedName(alarm.bed), alarm.patient);
   if (!alarm.patient_id) return alarm.device_id ? "Device" : "Gateway";
   const tile = live.tiles.get(alarm.patient_id);
   return tile ? joined(placeOf(tile), tile.name) : "Patient";
 }
 
 export function alarmLink(alarm) {
-  if (DEALT_WITH_ON_ROUNDS.includes(alarm.kind)) return "/rounds";
+  const siteId = alarm.site_id ?? site.copy_of?.id;
+  if (alarm.site_id && alarm.patient_id) return `/patients/${alarm.patient_id}`;
+  if (DEALT_WITH_ON_ROUNDS.includes(alarm.kind)) return siteId ? `/rounds?site=${siteId}` : "/rounds";
+  if (siteId && !alarm.patient_id)
+    return alarm.device_id && !alarm.own ? `/devices?site=${siteId}` : `/sites/${siteId}`;
   if (MENDED_ON_MESSAGES.includes(alarm.kind) && messagesLink) return "/messages";
   return alarm.patient_id
     ? `/patients/${alarm.patient_id}`

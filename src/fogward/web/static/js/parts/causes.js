@@ -25,6 +25,7 @@ export const spansPatients = ({ lead, others }) =>
 /** Name the patient, or every bed when one cause has reached several. */
 export function whoseCause(cause) {
   if (!spansPatients(cause)) return whose(cause.lead);
+  if (cause.lead.site) return `${cause.lead.site} · several patients`;
   const tiles = new Set(cause.members.map((alarm) => live.tiles.get(alarm.patient_id)));
   return [...tiles]
     .filter(Boolean)

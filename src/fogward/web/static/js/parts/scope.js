@@ -2,12 +2,12 @@
 
 import { $, slots, whenChanged } from "../core/dom.js";
 import { emit, live, on } from "../core/live.js";
-import { site } from "../core/site.js";
+import { here, site } from "../core/site.js";
 import { MINUTE, now, unix } from "../core/time.js";
 import { alphabetically, bedName } from "../core/words.js";
 import { setOptions } from "./table.js";
 
-const STORED_AS = "fogward-scope";
+const STORED_AS = `fogward-scope${site.copy_of?.id ?? ""}`;
 /** Every screen may be set to some other ward, so an alarm left this long sounds on them all. */
 export const UNANSWERED_S = 5 * MINUTE;
 
@@ -49,7 +49,7 @@ export const inWalkingOrder = (a, b) =>
 export function setScope(choice) {
   const { ward, mine } = Object.assign(scope, choice);
   const query = new URLSearchParams({ ...(ward && { ward }), ...(mine && { mine: 1 }) }).toString();
-  history.replaceState(null, "", location.pathname + (query && `?${query}`));
+  history.replaceState(null, "", here(location.pathname + (query && `?${query}`)));
   localStorage?.setItem(STORED_AS, query);
   controls.mine?.setAttribute("aria-pressed", mine);
   showWards();
@@ -73,7 +73,9 @@ on("ward", showWards);
 
 if (controls) {
   // Some kiosk browsers have no storage, and a wall must run in them too.
-  const query = new URLSearchParams(location.search || localStorage?.getItem(STORED_AS) || "");
+  const asked = new URLSearchParams(location.search);
+  asked.delete("site");
+  const query = new URLSearchParams(asked.toString() || localStorage?.getItem(STORED_AS) || "");
   setScope({ ward: query.get("ward") || null, mine: query.has("mine") });
   controls.ward.addEventListener("input", () => setScope({ ward: controls.ward.value || null }));
 }

@@ -3,9 +3,11 @@
 import { $, fill, setData, setText, slots } from "../core/dom.js";
 import { onClick } from "../core/forms.js";
 import { linkIsDown, live, on } from "../core/live.js";
+import { site } from "../core/site.js";
 import { onAudible, sound } from "../core/sound.js";
 import { now, secondOf, steady } from "../core/time.js";
 import { MARKS, alarmTitle, count, joined } from "../core/words.js";
+import "../hub/copy-line.js";
 import { keepAboveDialogs } from "./above-dialogs.js";
 import { PAUSE_S, alarmLink, isSounding, quietText, settling } from "./alarm-state.js";
 import {
@@ -27,6 +29,8 @@ const pageTitle = document.title;
 
 // A lost link is an alarm like any other, except that only this screen can know of it.
 const linkAlarm = { id: "link", priority: "high", state: "active", paused_until: null };
+// A site can be out of touch for days, so this sounds only if it goes quiet while the page is open.
+const quietAlarm = { id: "quiet", priority: "medium", state: "acknowledged", paused_until: null };
 let testUntil = 0;
 let shown;
 
@@ -45,6 +49,10 @@ function notice(cause) {
     return { title: live.link === "live" ? calm : "Connecting…" };
   }
   if (cause.lead === linkAlarm) return linkNotice();
+  if (cause.lead === quietAlarm) {
+    const detail = `Nothing here is live. ${site.copy_of.name} may have alarms that do not show.`;
+    return { title: "Out of touch", detail, href: `/sites/${site.copy_of.id}` };
+  }
   const [title, ...also] = new Set([cause.lead, ...cause.others].map(alarmTitle));
   const detail = joined(whoseCause(cause), also.length && `with ${also.join(", ")}`);
   return { title, detail, href: alarmLink(cause.lead) };
@@ -61,22 +69,25 @@ function showBanner(cause, others, elsewhere) {
     mark: alarm ? MARKS[alarm.priority] : live.link === "live" ? "✓" : "",
     title,
     detail,
-    quiet: alarm && quietText(alarm),
+    quiet: alarm && alarm !== quietAlarm ? quietText(alarm) : "",
     others: others > 0 ? `+${count(others, "alarm")}` : "",
     elsewhere: elsewhere ? `${elsewhere} elsewhere` : "",
   });
   if (href) banner.link.href = href;
   else banner.link.removeAttribute("href");
-  if (guard) banner.acknowledge.hidden = !sounding || alarm === linkAlarm;
-  banner.pause.hidden = !sounding || alarm !== linkAlarm;
+  if (guard) banner.acknowledge.hidden = !sounding || alarm === linkAlarm || alarm === quietAlarm;
+  banner.pause.hidden = !sounding || (alarm !== linkAlarm && alarm !== quietAlarm);
+  setText(banner.pause, alarm === quietAlarm ? "Silence" : `Pause ${PAUSE_S / 60} min`);
   banner.signIn.hidden = live.link !== "signed-out";
   document.title = joined(alarm && `${MARKS[alarm.priority]} ${title}`, pageTitle);
 }
 
 function refresh() {
   if (!linkIsDown()) linkAlarm.paused_until = null;
+  if (live.link === "live") quietAlarm.state = "active";
   // Alarms last heard of may since have been dealt with, so a lost link speaks for them all.
-  const all = causesOf(linkIsDown() ? [linkAlarm] : live.alarms);
+  const lost = live.link === "quiet" ? quietAlarm : linkAlarm;
+  const all = causesOf(linkIsDown() ? [lost] : live.alarms);
   const causes = all.filter(isCovered);
   const sounding = causes.filter((cause) => isSounding(cause.lead));
   // A cause ranks by its most urgent member, which may have been silenced, so look at the leads.
@@ -99,7 +110,8 @@ onClick(banner.acknowledge, () => {
   if (guard.settled()) actOnEach(unacknowledged(shown), "acknowledge");
 });
 onClick(banner.pause, () => {
-  linkAlarm.paused_until = now() + PAUSE_S;
+  if (shown.lead === quietAlarm) quietAlarm.state = "acknowledged";
+  else linkAlarm.paused_until = now() + PAUSE_S;
   refresh();
 });
 onClick($("#test-sound"), () => {

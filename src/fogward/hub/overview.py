@@ -1,0 +1,101 @@
+"""Every site's open alarms and the hub's own, gathered once for all who look."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Collection
+
+from msgspec.structs import asdict
+
+from fogward.domain.records import URGENCY, Alarm, Patient, Priority
+from fogward.hub.hub import Hub
+from fogward.store.rows import as_json
+
+MOST_SHOWN = 200
+_GATHER_EVERY_S = 0.2
+_REST = 9
+"""After gathering, it waits this many times as long, so that sync keeps the processor."""
+
+_ADMITTED = """SELECT site, count(*) FROM entries INDEXED BY entries_by_site
+    WHERE site IN (SELECT value FROM json_each(?)) AND kind = 'Patient'
+    AND body ->> 'discharged' IS NULL GROUP BY site"""
+
+
+class PlacedAlarm(Alarm, frozen=True, kw_only=True):
+    """`ward` and `bed` are where the patient is now."""
+
+    site_id: str | None = None
+    site: str | None = None
+    patient: str | None = None
+    own: bool = False
+    """The hub's own alarm. If it has a site, it is about that site."""
+    stale: bool = False
+    """Its site is out of touch, so this is only how it last stood."""
+
+
+class Overview:
+    def __init__(self, hub: Hub) -> None:
+        self._hub, self._turn = hub, asyncio.Lock()
+        self._version, self._due = -1, float("-inf")
+        self._open: dict[str, list[Alarm]] = {}
+        self._patients: dict[str, Patient] = {}
+
+    async def refresh(self, *, at_once: bool = False) -> None:
+        catalogue, steady = self._hub.catalogue, self._hub.own.clock.steady
+        async with self._turn:
+            version, began = catalogue.version, steady()
+            if version != self._version and (at_once or began >= self._due):
+                self._open, self._patients = await asyncio.to_thread(self._gather)
+                rest = min(2.0, max(_GATHER_EVERY_S, _REST * (steady() - began)))
+                self._version, self._due = version, steady() + rest
+
+    def counts(self, site_id: str) -> Counter[Priority]:
+        return Counter(alarm.priority for alarm in self._open.get(site_id, ()))
+
+    def unanswered(self, site_id: str) -> int:
+        return sum(alarm.sounding for alarm in self._open.get(site_id, ()))
+
+    def sounding_beyond(self, site_id: str, sites: Collection[str]) -> int:
+        """Count the alarms that sound at the hub, and that one site's pages do not show."""
+        own = self._own(sites)
+        theirs = (each for each in sites if each != site_id and self._hub.site(each).in_touch)
+        return sum(map(self.unanswered, theirs)) + sum(
+            alarm.sounding and alarm.device_id != site_id for alarm in own
+        )
+
+    def alarms(self, sites: Collection[str]) -> tuple[list[PlacedAlarm], int]:
+        """Return the most urgent, and how many are left out. None that sounds makes way."""
+        members = self._hub.members.all
+        found = [(alarm, alarm.device_id, True, False) for alarm in self._own(sites)]
+        for site_id in sites:
+            if site_id in self._open and members[site_id].digest:
+                stale = not self._hub.site(site_id).in_touch
+                found += [(alarm, site_id, False, stale) for alarm in self._open[site_id]]
+        found.sort(key=lambda each: (each[3], not each[0].sounding, _rank(each[0])))
+        shown = sorted(found[:MOST_SHOWN], key=lambda each: (each[3], _rank(each[0])))
+        return [self._placed(*each) for each in shown], len(found) - len(shown)
+
+    def admitted(self, sites: list[str]) -> dict[str, int]:
+        return dict(self._hub.catalogue.rows(_ADMITTED, (as_json(sites),)))
+
+    def _own(self, sites: Collection[str]) -> list[Alarm]:
+        shown = {None, *sites}
+        return [alarm for alarm in self._hub.own.alarms.open() if alarm.device_id in shown]
+
+    def _placed(self, alarm: Alarm, site_id: str | None, own: bool, stale: bool) -> PlacedAlarm:
+        fields = asdict(alarm)
+        if patient := self._patients.get(alarm.patient_id or ""):
+            fields |= {"patient": patient.name, "ward": patient.ward, "bed": patient.bed}
+        site = self._hub.members.all[site_id].name if site_id else None
+        return PlacedAlarm(**fields, site_id=site_id, site=site, own=own, stale=stale)
+
+    def _gather(self) -> tuple[dict[str, list[Alarm]], dict[str, Patient]]:
+        catalogue, by_site = self._hub.catalogue, defaultdict(list)
+        found = catalogue.alarms(None, current=True)
+        for site_id, alarm in found:
+            by_site[site_id].append(alarm)
+        ids = {alarm.patient_id for _, alarm in found if alarm.patient_id}
+        return dict(by_site), {each.id: each for _, each in catalogue.of_ids(Patient, list(ids))}
+
+
+def _rank(alarm: Alarm) -> tuple[object, ...]:
+    return -URGENCY[alarm.priority], not alarm.sounding, alarm.started
