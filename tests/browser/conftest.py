@@ -13,6 +13,7 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 # Chromium logs every refusal and every failed connection, and the pages handle both.
 HANDLED = (
     "Failed to load resource: the server responded with a status of 4",
+    "Failed to load resource: the server responded with a status of 503",
     "Failed to load resource: net::ERR_CONNECTION_",
     "WebSocket conn",
 )

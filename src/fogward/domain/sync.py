@@ -68,6 +68,8 @@ class Standing(Struct, frozen=True, array_like=True):
     behind_s: int = 0
     """How long ago the oldest of them was stored."""
     faults: Annotated[tuple[Fault, ...], Meta(max_length=50)] = ()
+    clock: Annotated[int, Meta(ge=0, le=1 << 36)] | None = None
+    """Its time, in Unix seconds."""
 
 
 class Asker(Struct, frozen=True):

@@ -15,7 +15,7 @@ from fogward.gateway.beds import place_order
 from fogward.gateway.device_watch import DeviceWatch
 from fogward.gateway.monitor import Monitor
 from fogward.gateway.patient_watch import PatientWatch
-from fogward.gateway.views import Alarms, DeviceView, Latest, Tile, Trace, Ward
+from fogward.gateway.views import Alarms, DeviceState, DeviceView, Latest, Tile, Trace, Ward
 from fogward.store.rows import Chunk
 
 
@@ -76,9 +76,7 @@ class Board:
             self._namesakes = (names, namesakes(patients))
         return self._namesakes[1]
 
-    def _state(
-        self, watch: DeviceWatch
-    ) -> Literal["sending", "silent", "waiting", "spot", "retired"]:
+    def _state(self, watch: DeviceWatch) -> DeviceState:
         if watch.device.retired:
             return "retired"
         expected = watch.last_reading is not None or watch.device.patient_id is not None

@@ -21,7 +21,7 @@ from fogward.store.store import Store
 logger = logging.getLogger(__name__)
 
 _IDLE_S = 0.5
-_MOST_AT_ONCE = 8
+MOST_AT_ONCE = 8
 """Scores in one tick. Devices that send spot readings without pause must not slow the intake."""
 _REST = 19
 """After a read, the stage rests this many times as long, so monitoring keeps the processor."""
@@ -53,7 +53,7 @@ class RiskStage:
         due = [
             each for each in watches if each.vitals.scored and each.risk.is_due(each.vitals, now)
         ]
-        due = heapq.nsmallest(_MOST_AT_ONCE, due, key=lambda each: each.risk.last_turn)
+        due = heapq.nsmallest(MOST_AT_ONCE, due, key=lambda each: each.risk.last_turn)
         try:
             if due and self._analyser:
                 _score(due, self._analyser, now)

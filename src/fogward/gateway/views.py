@@ -126,11 +126,15 @@ class Battery(Struct, frozen=True):
     low: bool
 
 
+DeviceState = Literal["sending", "silent", "waiting", "spot", "retired", "unknown"]
+"""`waiting` has never sent; `spot` has, and is not expected to keep doing so. Only a hub says
+`unknown`, while it is out of touch with the site or behind it."""
+
+
 class DeviceView(Device, frozen=True, kw_only=True):
     last_reading: datetime | None
     """When its last valid reading arrived."""
-    state: Literal["sending", "silent", "waiting", "spot", "retired"]
-    """`waiting` has never sent; `spot` has, and is not expected to keep doing so."""
+    state: DeviceState
     battery: Battery | None = None
     unread: str | None = None
     """Why a field beside its vital signs was passed over, if one was in the last hour."""

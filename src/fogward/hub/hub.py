@@ -139,7 +139,7 @@ class Hub:
         return positions
 
     async def _take(self, site: HubSite, link: Link, batch: Batch) -> bool:
-        shipment, standing = batch.shipment, batch.standing
+        shipment, standing, arrived = batch.shipment, batch.standing, self._clock.now()
         if shipment.through or shipment.tables:
             try:
                 async with self._in_turn if standing else nullcontext():
@@ -147,9 +147,10 @@ class Hub:
                     await asyncio.shield(self._commit(site, batch))
             except MismatchError:
                 return False
+        if standing:
+            site.note(standing, arrived)
         # Its answers are set up once it sends, so only now may the hub call it.
-        site.link, site.standing = link, standing or site.standing
-        site.heard = self._clock.steady()
+        site.link, site.heard = link, self._clock.steady()
         if standing or shipment.tables:
             site.confirmed = self._clock.now()
         self.orders.deliver(site)

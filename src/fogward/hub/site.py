@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _REPORT_AGAIN_S = 10 * MINUTE
+_CLOCKS_AGREE_S = 3.0
 IN_TOUCH_S = 20.0
 """A gateway with nothing to send still sends a batch in little over half this time."""
 
@@ -49,6 +50,10 @@ class HubSite:
         """The same on the steady clock, or when the hub started if that is later."""
         self.records_version = self.rows_version = 0
         """These change when records arrive, and when anything does."""
+        self.clock_ahead_s = 0.0
+        """By how much the gateway's clock is ahead of the hub's, if that is enough to matter."""
+        self.catch_ups = 0
+        """How often a backlog has ended."""
         self.trouble: tuple[float, str] | None = None
         """When something was last put aside for a person to look at, and what."""
 
@@ -60,6 +65,16 @@ class HubSite:
     def in_touch(self) -> bool:
         """Whether the copy's alarms can be taken for the site's present ones."""
         return self.link is not None and self._clock.steady() - self.heard < IN_TOUCH_S
+
+    def note(self, standing: Standing, arrived: float) -> None:
+        """Take in what the gateway said of itself, in a batch that arrived at this time."""
+        self.catch_ups += bool(self.standing.rows and not standing.rows)
+        self.standing = standing
+        # A large batch is slow to arrive, which would pass for a clock that is behind.
+        if standing.clock is not None:
+            gap = standing.clock - arrived - self.clock_ahead_s
+            if gap > _CLOCKS_AGREE_S or (gap < -_CLOCKS_AGREE_S and not standing.rows):
+                self.clock_ahead_s += gap
 
     async def with_copy(self, job: Callable[[Copy], T]) -> T:
         """Run a job on a thread, with the copy to itself. It finishes even if the caller goes."""

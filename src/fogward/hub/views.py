@@ -2,21 +2,48 @@
 
 import asyncio
 from collections import OrderedDict
-from typing import NamedTuple
+from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
 from fogward.domain.errors import NotFoundError
+from fogward.domain.records import Correction
 from fogward.domain.sync import Member
 from fogward.domain.time import Clock
 from fogward.gateway.gateway import Gateway, Site
+from fogward.gateway.risk_watch import RiskWatch
+from fogward.hub.recollection import CopiedBoard, recollect
 from fogward.hub.site import HubSite
 
-KEPT = 8
+KEPT = 32
+_LASTS_S = 30
+"""Time alone changes a risk, so even with nothing new a view is made again after this long."""
 
 
-class _View(NamedTuple):
-    version: tuple[int, int]
-    gateway: asyncio.Future[Gateway]
+class _SiteClock(Clock):
+    """A reading's age is by the clock that stamped it, which may not agree with the hub's."""
+
+    def __init__(self, hubs: Clock, site: HubSite) -> None:
+        self._hubs, self._site = hubs, site
+
+    def now(self) -> float:
+        return self._hubs.now() + self._site.clock_ahead_s
+
+    def steady(self) -> float:
+        return self._hubs.steady()
+
+
+@dataclass
+class _Kept:
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    version: object = None
+    view: Gateway | None = None
+    risks: dict[str, RiskWatch] = field(default_factory=dict)
+    risks_version: object = None
+
+    def release(self) -> None:
+        """Close the view's files now. A request that still uses it opens its own."""
+        if self.view:
+            self.view.store.queries.close()
 
 
 class Views:
@@ -24,26 +51,38 @@ class Views:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._kept: OrderedDict[str, _View] = OrderedDict()
+        self._kept: OrderedDict[str, _Kept] = OrderedDict()
 
     async def of(self, site: HubSite, member: Member) -> Gateway:
         if site.confirmed is None or not site.path.exists():
             raise NotFoundError(f"nothing has come from {member.name} yet")
-        version, view = (site.records_version, site.rows_version), self._kept.get(site.id)
-        if view is None or view.version != version:
-            place = Site(site.folder, ZoneInfo(member.zone), part="copy")
-            view = _View(version, asyncio.ensure_future(asyncio.to_thread(self._open, place)))
-        self._kept[site.id] = view
+        kept = self._kept.setdefault(site.id, _Kept())
         self._kept.move_to_end(site.id)
         if len(self._kept) > KEPT:
-            self._kept.popitem(last=False)
-        try:
-            return await asyncio.shield(view.gateway)
-        except Exception:
-            self._kept.pop(site.id, None)
-            raise
+            self._kept.popitem(last=False)[1].release()
+        return await asyncio.shield(self._renewed(kept, site, member, self._version(site)))
 
-    def _open(self, place: Site) -> Gateway:
-        gateway = Gateway(place, self._clock)
-        gateway.recall()
-        return gateway
+    async def _renewed(self, kept: _Kept, site: HubSite, member: Member, asked: object) -> Gateway:
+        """One is made at a time, and serves all who asked before it was begun."""
+        async with kept.turn:
+            version = self._version(site)
+            if kept.view is None or kept.version not in (asked, version):
+                view = await asyncio.to_thread(self._open, kept, site, member)
+                kept.release()
+                kept.view, kept.version = view, version
+            return kept.view
+
+    def _version(self, site: HubSite) -> object:
+        period = self._clock.steady() // _LASTS_S
+        return site.records_version, site.rows_version, site.clock_ahead_s, period
+
+    def _open(self, kept: _Kept, site: HubSite, member: Member) -> Gateway:
+        place = Site(site.folder, ZoneInfo(member.zone), part="copy")
+        view = Gateway(place, _SiteClock(self._clock, site))
+        view.board = CopiedBoard(view, site)
+        # A correction, or a backlog that drains, changes the histories behind the risks.
+        query = "SELECT count(*) FROM records WHERE kind = ?"
+        version = view.store.queries.rows(query, (Correction.__name__,)), site.catch_ups
+        kept.risks = recollect(view, kept.risks if version == kept.risks_version else {})
+        kept.risks_version = version
+        return view

@@ -123,7 +123,7 @@ class Sender:
 
     async def _send(self, ready: _Ready) -> None:
         behind_s = max(0, round(self._clock.now() - ready.oldest)) if ready.oldest else 0
-        standing = Standing(ready.left, behind_s, self._ward.faults())
+        standing = Standing(ready.left, behind_s, self._ward.faults(), round(self._clock.now()))
         packed = ready.shipment
         while not await self._link.call(TAKE, Batch(packed, standing)):
             self._plain = True

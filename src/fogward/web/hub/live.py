@@ -107,7 +107,7 @@ async def _one_site(
 
 
 def _traces(view: Gateway, patient_ids: Iterable[str], since: float, until: float) -> list[Trace]:
-    chunks = (each for key in patient_ids for each in view.store.queries.chunks(key, since, until))
+    chunks = (each for key in patient_ids for each in view.store.queries.ecg(key, since, until))
     return [part for chunk in chunks if (part := trace(chunk, since, until)).samples]
 
 

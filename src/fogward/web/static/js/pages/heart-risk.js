@@ -3,6 +3,7 @@
 import { get, loader } from "../core/api.js";
 import { $, fill, setData, slots } from "../core/dom.js";
 import { on } from "../core/live.js";
+import { here } from "../core/site.js";
 import { ago, every } from "../core/time.js";
 import { ageText, count, joined } from "../core/words.js";
 import { LEVELS, chanceText, intervalText } from "../parts/heart-words.js";
@@ -51,7 +52,7 @@ const showUnknown = section("#unknown", "unknown-row", showPatient);
 const load = loader(
   () => {
     const query = Object.fromEntries([...new FormData(filter)].filter(([, value]) => value));
-    $("#export").search = new URLSearchParams(query);
+    $("#export").href = here(`/api/heart-risk.csv?${new URLSearchParams(query)}`);
     const part = (level) => get("/api/heart-risk", { ...query, level, limit: MOST_ROWS });
     return Promise.all([
       query.level !== "unknown" && part(query.level ?? "known"),

@@ -9,6 +9,7 @@ const STATES = {
   silent: ["Silent", "bad"],
   waiting: ["Never sent", "warn"],
   spot: ["Spot readings", "plain"],
+  unknown: ["Not known", "warn"],
   retired: ["Retired", "plain"],
 };
 
