@@ -6,6 +6,7 @@ from typing import Literal
 
 from fogward.analysis.ecg.rules import EcgState
 from fogward.analysis.risk_features import REACH_S
+from fogward.analysis.tracks import silent_after
 from fogward.domain.measures import ALL_MEASURES
 from fogward.domain.time import LATE_AFTER
 from fogward.gateway.board import Board
@@ -21,6 +22,9 @@ from fogward.store.rows import HISTORY, as_json
 from fogward.store.waveforms import SIGNALS
 
 BEHIND_S = 5
+_GATHERED_CHUNK_S = 6.0
+"""Waveforms gather before they are sent, so an ECG is given five times this to come."""
+_STOPPED = {"device_silent", "ecg_lost"}
 _NEWEST_CHUNKS = f"""SELECT names.id, (time + delay) / 1e3 FROM chunks JOIN names ON key = source
     WHERE NOT flags & {HISTORY} AND chunks.id IN (
         SELECT (SELECT id FROM chunk_index WHERE patient = ? AND signal = value
@@ -58,7 +62,13 @@ class CopiedBoard(Board):
             return "unknown"
         if (alarm := self._alarms.of(watch.device.id).get("device_silent")) and alarm.holds:
             return "silent"
-        return "unknown" if state == "silent" and self._site.standing.behind_s > BEHIND_S else state
+        if state != "silent":
+            return state
+        if self._site.standing.behind_s > BEHIND_S:
+            return "unknown"
+        waited = self._clock.steady() - watch.heard
+        on_its_way = watch.last_reading is not None and waited < silent_after(_GATHERED_CHUNK_S)
+        return "sending" if on_its_way else "silent"
 
 
 def recollect(view: Gateway, risks: dict[str, RiskWatch]) -> dict[str, RiskWatch]:
@@ -110,7 +120,7 @@ def _recall_ecg(view: Gateway, watch: PatientWatch) -> None:
         device_id=chunk.source,
         end=chunk.end,
         arrived=chunk.arrived,
-        chunk_s=chunk.end - chunk.time,
+        chunk_s=max(chunk.end - chunk.time, 0 if holding & _STOPPED else _GATHERED_CHUNK_S),
         late=bool(chunk.flags & HISTORY) or chunk.arrived - chunk.end > LATE_AFTER,
         quality=quality,
         detached=detached,

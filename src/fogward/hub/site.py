@@ -26,8 +26,8 @@ T = TypeVar("T")
 
 _REPORT_AGAIN_S = 10 * MINUTE
 _CLOCKS_AGREE_S = 3.0
-IN_TOUCH_S = 20.0
-"""A gateway with nothing to send still sends a batch in little over half this time."""
+IN_TOUCH_S = 30.0
+"""A gateway that is linked says something more often than this, however slow its link."""
 
 
 class HubSite:

@@ -85,4 +85,5 @@ class Views:
         version = view.store.queries.rows(query, (Correction.__name__,)), site.catch_ups
         kept.risks = recollect(view, kept.risks if version == kept.risks_version else {})
         kept.risks_version = version
+        view.monitor.waiting_version = site.rows_version
         return view

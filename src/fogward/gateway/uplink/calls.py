@@ -68,6 +68,12 @@ class Ordering(Struct):
     """Whether the person who made it is still waiting for the answer."""
 
 
+class Watching(Struct):
+    """Whose ECG is on a screen at the hub, and so should come without gathering."""
+
+    patient_ids: Annotated[frozenset[_Text], Meta(max_length=64)]
+
+
 class Outcome(Struct):
     cause: str | None
     """Why the order was refused, if it was."""
@@ -83,3 +89,4 @@ TAKE = Call("take", Batch, bool)
 # A hub makes these.
 ASK = Call("ask", Asking, Reply)
 ORDER = Call("order", Ordering, Outcome)
+WATCH = Call("watch", Watching, bool)

@@ -10,7 +10,7 @@ from fogward.domain.errors import StoreError
 from fogward.domain.sync import Fault, Standing
 from fogward.domain.time import Clock
 from fogward.gateway.uplink import progress
-from fogward.gateway.uplink.calls import TAKE, Batch
+from fogward.gateway.uplink.calls import TAKE, WATCH, Batch, Watching
 from fogward.gateway.uplink.link import Link
 from fogward.store import feed, shipment
 from fogward.store.feed import Feed
@@ -22,6 +22,7 @@ GATHER_S = 2.0
 WAVEFORM_TURNS = 10
 """Waveforms gather this many times as long, since a longer run packs better. Urgent ones do not."""
 IDLE_S = 10.0
+WATCHED_S = 15.0
 _FIRST_BYTES, _LEAST_BYTES = 16 << 10, 2 << 10
 _QUICK_S, _SLOW_S = 3.0, 8.0
 _EXPRESS = ("Alarm", "Patient")
@@ -53,6 +54,8 @@ class Sender:
         self._most_bytes, self._plain = _FIRST_BYTES, False
         self._news, self._hurry = asyncio.Event(), asyncio.Event()
         self._waveforms_went = self._answered = float("-inf")
+        self._watched: dict[str, float] = {}
+        link.answer(WATCH, self._watch)
         self.confirmed = held
         self.on_confirmed: Callable[[], None] = lambda: None
 
@@ -101,12 +104,17 @@ class Sender:
             if coming:
                 coming.cancel()
 
+    async def _watch(self, watching: Watching) -> bool:
+        self._watched |= dict.fromkeys(watching.patient_ids, self._clock.steady())
+        return True
+
     def _prepare(self) -> asyncio.Future[_Ready]:
         if self._store.queries is not self._queries:
             raise StoreError("the store was damaged, and a new one has begun")
         keys = self._log.names.keys
         gather = self._since(self._waveforms_went) < WAVEFORM_TURNS * GATHER_S
-        urgent = [keys[each] for each in self._ward.urgent() if each in keys]
+        self._watched = {key: t for key, t in self._watched.items() if self._since(t) < WATCHED_S}
+        urgent = [keys[each] for each in {*self._ward.urgent(), *self._watched} if each in keys]
 
         def prepare() -> _Ready:
             rows = self._feed.next(self._most_bytes, urgent, gather=gather)

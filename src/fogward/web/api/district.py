@@ -67,7 +67,7 @@ async def get_picture(gateway: TheGateway, who: Caller, week: Week = None) -> Pi
     return await picture(gateway.district, week, masked=not who.may("view"))
 
 
-@get(f"{DISTRICT}/granules", action="view")
+@get(f"{DISTRICT}/granules", action="view", own=True)
 async def list_granules(
     gateway: TheGateway,
     since: FromQuery[date],

@@ -12,7 +12,7 @@ from litestar.response import Stream
 from fogward.domain.errors import InvalidError, NotFoundError, TooLargeError
 from fogward.domain.time import moment
 from fogward.gateway.reports.sources import Sources
-from fogward.web.access import gateway_of
+from fogward.web.access import site_of
 from fogward.web.api.common import Request, TheGateway
 from fogward.web.csv_export import download
 from fogward.web.fhir import replies
@@ -69,7 +69,7 @@ async def of_a_patient(
     """Search a patient's resources of one type, or give `$everything`."""
     if kind != "Patient" or part == "Patient":
         raise NotFoundError("only Patient/ID/$everything and Patient/ID/TYPE are served here")
-    patient_id, pairs = gateway_of(request).registry.chartable(resource_id), _pairs(request)
+    patient_id, pairs = site_of(request).registry.chartable(resource_id), _pairs(request)
     if part != "$everything":
         return await _searched(request, kind_named(part), [("patient", patient_id), *pairs])
     asking = await _asking(request)
@@ -86,7 +86,7 @@ async def of_a_patient(
 
 
 async def _asking(request: Request) -> Asking:
-    gateway = gateway_of(request)
+    gateway = site_of(request)
     return Asking(gateway, await Sources.of(gateway), request.state.principal, _base(request))
 
 

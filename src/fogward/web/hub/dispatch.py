@@ -6,6 +6,7 @@ Reading is done from the copy, so it works while the link is down. Only a gatewa
 
 import re
 from typing import Any
+from urllib.parse import parse_qsl
 
 import msgspec
 from litestar import Response
@@ -29,11 +30,18 @@ from fogward.security.accounts import Principal
 from fogward.security.roles import THROUGH_THE_HUB
 from fogward.web import access
 from fogward.web.api.common import Request
+from fogward.web.fhir.routes import MOST_QUERY_BYTES
 from fogward.web.hub.common import named_site, sites_of
 
 _IDS = ("patient_id", "alarm_id", "device_id", "patient", "subject")
-_OWN_PATHS = re.compile(r"/(status|api/(status|timing|circles|hub|sites.*|orders.*))?")
-"""What a hub has of its own, as any gateway does."""
+_OWN_PATHS = re.compile(r"/(api/(status|timing|circles|hub)|fhir/metadata)?")
+"""What a hub has of its own, as any gateway does. With a site named, they are that site's."""
+_NEVER_A_SITES = re.compile(r"/status|/api/(sites|orders)(/.*)?")
+_NOT_IN_A_COPY = re.compile(
+    r"/api/(status|hub|circles|bluetooth|set-aside)"
+    r"|/api/(devices/\w+/messages|patients/\w+/(circle|sensors))"
+)
+"""What only a gateway knows: its own state, its channels, its sensors' signals, and what it has refused."""
 _CAN_WAIT = re.compile(
     r"POST /api/alarms/\w+/(acknowledge|close)"
     r"|PATCH /api/patients/\w+(/care)?"
@@ -42,6 +50,7 @@ _CAN_WAIT = re.compile(
 )
 """The changes that still make sense when they arrive late."""
 _MOST_ORDER_BYTES = 64 << 10
+_NEXT = b'"next":"https://hub/'
 _PASSED_BACK = ("content-type", "content-disposition", "retry-after")
 
 
@@ -58,18 +67,23 @@ class Dispatch(ASGIMiddleware):
         request = Request(scope, receive)
         who = access.check(request, handler)
         assert who is not None
-        site_id = self._site_of(request, who)
-        if site_id and request.method not in ("GET", "HEAD"):
+        if _NEVER_A_SITES.fullmatch(request.url.path):
+            return await next_app(scope, receive, send)
+        site_id = self._site_of(request, who, await _form_of(request))
+        reading = request.method in ("GET", "HEAD") or handler.opt["action"] == "view"
+        if site_id and (not reading or _NOT_IN_A_COPY.fullmatch(request.url.path)):
             return await (await self._pass_on(request, who, site_id))(scope, receive, send)
         if site_id:
             request.state.view = await self._hub.view(site_id)
             request.state.member = self._hub.members.all[site_id]
         return await next_app(scope, receive, send)
 
-    def _site_of(self, connection: access.Connection, who: Principal) -> str | None:
+    def _site_of(
+        self, connection: access.Connection, who: Principal, form: dict[str, str]
+    ) -> str | None:
         """Return the site that a request is about, or None if it is about the hub."""
         visible, site_id = sites_of(self._hub, who), named_site(connection)
-        given = {**connection.query_params, **connection.path_params}
+        given = {**form, **connection.query_params, **connection.path_params}
         # FHIR names a record by `Patient/ID`, or by the last part of its path.
         named = [str(given[name]).rpartition("/")[2] for name in _IDS if given.get(name)]
         for record_id in (*named, *map(str, connection.path_params.values())):
@@ -98,7 +112,9 @@ class Dispatch(ASGIMiddleware):
         record_id = request.path_params.get("alarm_id") or request.path_params.get("patient_id")
         if record_id and _CAN_WAIT.fullmatch(f"{asking.method} {asking.path}"):
             return await self._order(request, asking, site_id, record_id)
-        return relayed(await ask(self._hub, site_id, asking))
+        reply = await ask(self._hub, site_id, asking)
+        reply.body = reply.body.replace(_NEXT, b'"next":"%s' % str(request.base_url).encode())
+        return relayed(reply)
 
     async def _order(
         self, request: Request, asking: Asking, site_id: str, record_id: str
@@ -134,7 +150,8 @@ async def ask(hub: Hub, site_id: str, asking: Asking) -> Reply:
     """Return a gateway's own reply to a request, or say plainly that there is none."""
     name, link = hub.members.all[site_id].name, hub.site(site_id).link
     if link is None:
-        raise StoreError(f"{name} cannot be reached, so this has not been done")
+        so = "and only it knows this" if asking.method == "GET" else "so this has not been done"
+        raise StoreError(f"{name} cannot be reached, {so}")
     try:
         return await link.call(ASK, asking)
     except LinkError:
@@ -149,6 +166,13 @@ def relayed(reply: Reply) -> ASGIResponse:
     return ASGIResponse(
         body=reply.body, status_code=reply.status, headers=headers, media_type=media_type
     )
+
+
+async def _form_of(request: Request) -> dict[str, str]:
+    """A FHIR search may name its patient in its body."""
+    if not request.url.path.endswith("/_search"):
+        return {}
+    return dict(parse_qsl((await request.body())[:MOST_QUERY_BYTES].decode(errors="replace")))
 
 
 def _checked(body: bytes) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 
@@ -9,12 +10,16 @@ from litestar import websocket
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from fogward.domain.errors import NotFoundError
+from fogward.domain.errors import FogwardError, NotFoundError
 from fogward.gateway.board import trace
 from fogward.gateway.gateway import Gateway
+from fogward.gateway.uplink.calls import WATCH, Watching
+from fogward.gateway.uplink.sender import WATCHED_S
 from fogward.gateway.views import Alarms, Sweep, Trace, Ward
 from fogward.hub.hub import Hub
 from fogward.hub.overview import Overview, PlacedAlarm
+from fogward.hub.site import HubSite
+from fogward.security.accounts import Principal
 from fogward.web import access
 from fogward.web.api.live import HEARTBEAT_S, Screen, WebSocket, encode, stream
 from fogward.web.hub.common import TheHub, named_site, overview_of, sites_of, visible
@@ -55,8 +60,7 @@ async def live(socket: WebSocket, hub: TheHub) -> None:
 async def _every_site(hub: Hub, overview: Overview, socket: WebSocket, screen: Screen) -> None:
     clock, sent, beat = hub.own.clock, None, float("-inf")
     while True:
-        who = access.check(socket, socket.route_handler)
-        assert who is not None
+        who = _user(socket)
         await overview.refresh()
         if (found := overview.alarms(sites_of(hub, who))) != sent:
             alarms, left_out = sent = found
@@ -71,21 +75,28 @@ async def _every_site(hub: Hub, overview: Overview, socket: WebSocket, screen: S
 async def _one_site(
     site_id: str, hub: Hub, overview: Overview, socket: WebSocket, screen: Screen
 ) -> None:
-    clock, sent, beat, played = hub.own.clock, None, float("-inf"), 0.0
-    seen: object = None
-    while True:
-        who = access.check(socket, socket.route_handler)
-        assert who is not None
+    try:
+        site = hub.site(visible(hub, _user(socket), site_id))
+        asking = asyncio.create_task(_ask_for_ecg(site, screen))
         try:
-            site = hub.site(visible(hub, who, site_id))
-            news = (site.records_version, site.in_touch)
-            if news == seen and clock.steady() - beat < HEARTBEAT_S:
-                await asyncio.sleep(_LOOK_S)
-                continue
-            view = await hub.view(site_id)
-        except NotFoundError as error:
-            return await socket.close(1008, str(error).encode()[:100].decode(errors="ignore"))
+            await _send_copy(site, hub, overview, socket, screen)
+        finally:
+            asking.cancel()
+    except NotFoundError:
+        await socket.close(1008, "the hub holds no copy of such a site")
+
+
+async def _send_copy(
+    site: HubSite, hub: Hub, overview: Overview, socket: WebSocket, screen: Screen
+) -> None:
+    clock, sent, seen, beat, played = hub.own.clock, None, None, float("-inf"), 0.0
+    while True:
+        who, news = _user(socket), (site.records_version, site.in_touch)
+        if news == seen and clock.steady() - beat < HEARTBEAT_S:
+            await asyncio.sleep(_LOOK_S)
+            continue
         seen, beat = news, clock.steady()
+        view = await hub.view(visible(hub, who, site.id))
         await overview.refresh()
         if (alarms := view.alarms.open()) != sent:
             sent = alarms
@@ -94,8 +105,8 @@ async def _one_site(
             live=site.in_touch,
             age_s=site.confirmed and round(max(0.0, clock.now() - site.confirmed), 1),
             behind_s=site.standing.behind_s,
-            orders_waiting=len(hub.orders.waiting(site_id)),
-            sounding_elsewhere=overview.sounding_beyond(site_id, sites_of(hub, who)),
+            orders_waiting=len(hub.orders.waiting(site.id)),
+            sounding_elsewhere=overview.sounding_beyond(site.id, sites_of(hub, who)),
         )
         await socket.send_text(encode(CopiedWard(**asdict(view.board.ward()), copy=copy)))
         until = view.clock.now() - _ECG_LAG_S
@@ -104,6 +115,22 @@ async def _one_site(
             traces = await asyncio.to_thread(_traces, view, screen.wanted.ecg, since, until)
             await socket.send_text(encode(Sweep(traces=traces)))
         await asyncio.sleep(_LOOK_S)
+
+
+async def _ask_for_ecg(site: HubSite, screen: Screen) -> None:
+    """While there is a backlog, the gateway's own order of urgency is left alone."""
+    while True:
+        if screen.wanted.ecg and site.link and not site.standing.rows:
+            with suppress(FogwardError):
+                await site.link.call(WATCH, Watching(screen.wanted.ecg))
+        await asyncio.sleep(WATCHED_S / 3 if screen.wanted.ecg else _LOOK_S)
+
+
+def _user(socket: WebSocket) -> Principal:
+    """A session can end while a page is open."""
+    who = access.check(socket, socket.route_handler)
+    assert who is not None
+    return who
 
 
 def _traces(view: Gateway, patient_ids: Iterable[str], since: float, until: float) -> list[Trace]:

@@ -3,7 +3,7 @@
 import { call, get, list, loader, post, Refusal } from "../core/api.js";
 import { $, fill, slots, stamp } from "../core/dom.js";
 import { changes, onClick, onSubmit, openForm, toast } from "../core/forms.js";
-import { live, on } from "../core/live.js";
+import { linkIsDown, live, on } from "../core/live.js";
 import { every, secondOf, span, when } from "../core/time.js";
 import { alphabetically, bedAndName } from "../core/words.js";
 import { offerCopy } from "../parts/copy.js";
@@ -105,7 +105,7 @@ const load = loader(
   () =>
     Promise.all([
       list("/api/devices"),
-      setAside && get("/api/set-aside", { limit: SET_ASIDE_SHOWN }),
+      setAside && !linkIsDown() && get("/api/set-aside", { limit: SET_ASIDE_SHOWN }),
     ]),
   ([devices, messages]) => {
     names = new Map(devices.map((device) => [device.id, device.name]));

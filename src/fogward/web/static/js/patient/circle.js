@@ -3,6 +3,7 @@
 import { get, list, loader } from "../core/api.js";
 import { $, fill, slots } from "../core/dom.js";
 import { live, on } from "../core/live.js";
+import { site } from "../core/site.js";
 import { every, span } from "../core/time.js";
 import { circleShower } from "../messages/circles.js";
 import { patientId, patientPath } from "./record.js";
@@ -20,5 +21,5 @@ const load = loader(
 );
 const show = circleShower(panel.circles, isOwn, load);
 
-on("ward", every(REFRESH_S, load));
+if (!site.copy_of) on("ward", every(REFRESH_S, load));
 on("ward", () => (panel.alone.hidden = !live.tiles.get(patientId)?.nobody_to_reach));

@@ -83,5 +83,5 @@ const loadSensors = loader(
 
 onCorrections(loadActivity);
 on("ward", every(ACTIVITY_S, loadActivity));
-on("ward", every(SENSORS_S, loadSensors));
+on("ward", every(SENSORS_S, () => linkIsDown() || loadSensors()));
 on("down", showSensors);
