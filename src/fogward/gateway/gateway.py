@@ -79,7 +79,6 @@ class Gateway:
 
     def __init__(self, site: Site, clock: Clock) -> None:
         self.site, self.clock = site, clock
-        self.started = clock.moment()
         copy = site.part == "copy"
         self.store = store = (ReadOnlyStore if copy else Store)(site.data, clock)
         phones = store.table(Phone)
@@ -90,6 +89,7 @@ class Gateway:
         self.alarms = book([*self._closed_alarms(), *open_alarms], self._save_alarm, clock)
         self._open_alarms = open_alarms
         self.uplink = Uplink(store, site.zone, Ward(self._urgent, self._faults), clock)
+        self.started = self.uplink.started
         self.messages = Messages(
             store, self.registry.patients, self.alarms, site.zone, site.public_url, clock
         )

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from fogward.domain.errors import NotFoundError
 from fogward.domain.records import Correction
 from fogward.domain.sync import Member
-from fogward.domain.time import Clock
+from fogward.domain.time import Clock, moment
 from fogward.gateway.gateway import Gateway, Site
 from fogward.gateway.risk_watch import RiskWatch
 from fogward.hub.recollection import CopiedBoard, recollect
@@ -74,11 +74,12 @@ class Views:
 
     def _version(self, site: HubSite) -> object:
         period = self._clock.steady() // _LASTS_S
-        return site.records_version, site.rows_version, site.clock_ahead_s, period
+        return site.records_version, site.rows_version, site.clock_ahead_s, site.hello, period
 
     def _open(self, kept: _Kept, site: HubSite, member: Member) -> Gateway:
         place = Site(site.folder, ZoneInfo(member.zone), part="copy")
         view = Gateway(place, _SiteClock(self._clock, site))
+        view.started = (site.hello and site.hello.started) or moment(0)
         view.board = CopiedBoard(view, site)
         # A correction, or a backlog that drains, changes the histories behind the risks.
         query = "SELECT count(*) FROM records WHERE kind = ?"

@@ -1,5 +1,6 @@
 """What a gateway and its hub say to each other."""
 
+from datetime import datetime
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -34,6 +35,7 @@ class Hello(Struct, kw_only=True):
     zone: _Text
     origins: Annotated[list[Origin], Meta(min_length=1, max_length=8192)]
     last_id: int
+    started: Annotated[datetime, Meta(tz=True)] | None = None
 
 
 class Batch(Struct, array_like=True):

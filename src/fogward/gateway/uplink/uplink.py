@@ -66,6 +66,7 @@ class Uplink:
         self._changed = asyncio.Event()
         self._fault: Exception = FogwardError("it has not been reached yet")
         self._noted = float("-inf")
+        self.started = clock.moment()
         self.link: Link | None = None
         self.sender: Sender | None = None
         self.jobs: list[Job] = []
@@ -182,7 +183,11 @@ class Uplink:
     async def _greet(self, link: Link) -> Sender:
         log = self._store.log
         hello = Hello(
-            version=_VERSION, zone=self._zone.key, origins=log.origins, last_id=log.last_id
+            version=_VERSION,
+            zone=self._zone.key,
+            origins=log.origins,
+            last_id=log.last_id,
+            started=self.started,
         )
         held = await link.call(HELLO, hello)
         # A hub that was restored may hold less than it had confirmed.

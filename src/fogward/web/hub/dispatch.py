@@ -41,7 +41,7 @@ _NOT_IN_A_COPY = re.compile(
     r"/api/(status|hub|circles|bluetooth|set-aside)"
     r"|/api/(devices/\w+/messages|patients/\w+/(circle|sensors))"
 )
-"""What only a gateway knows: its own state, its channels, its sensors' signals, and what it has refused."""
+"""What only a gateway knows: its own state, its channels, its sensors, and what it refused."""
 _CAN_WAIT = re.compile(
     r"POST /api/alarms/\w+/(acknowledge|close)"
     r"|PATCH /api/patients/\w+(/care)?"
