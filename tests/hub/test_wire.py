@@ -182,9 +182,9 @@ def test_limits_hold_both_ways():
     with pytest.raises(TooLargeError, match="50,000 rows"):
         wire.encode("events", ward("events", 1) * 50_001)
     with pytest.raises(TooLargeError, match="50,000 rows"):
-        wire.decode("events", b"\x01" + columns.number(2**60))
+        wire.decode("events", b"\x04" + columns.number(2**60))
     with pytest.raises(InvalidError, match="holds over"):
-        wire.decode("events", b"\x01\x01\0\0" + columns.blob(bytes(wire.MAX_BYTES + 1)))
+        wire.decode("events", b"\x04\x01\0\0" + columns.blob(bytes(wire.MAX_BYTES + 1)))
     row = (1, 1, 1, 1, 1, None, 0, "b" * 100_000, None, 1, 1.0)
     with pytest.raises(TooLargeError, match="64 MiB"):
         wire.encode("readings", [row] * 1000)

@@ -17,9 +17,9 @@ from fogward.store.feed import Feed
 from fogward.store.shipment import Positions, Rows, Shipment
 from fogward.store.store import Store
 
-GATHER_S = 2.0
+GATHER_S = 4.0
 """How long rows gather once there is no backlog. Alarms do not wait."""
-WAVEFORM_TURNS = 10
+WAVEFORM_TURNS = 5
 """Waveforms gather this many times as long, since a longer run packs better. Urgent ones do not."""
 IDLE_S = 10.0
 WATCHED_S = 15.0
@@ -56,6 +56,8 @@ class Sender:
         self._waveforms_went = self._answered = float("-inf")
         self._watched: dict[str, float] = {}
         link.answer(WATCH, self._watch)
+        self._gone_ahead: set[int] = set()
+        """The events that the hub has confirmed out of turn, until their turn comes."""
         self.confirmed = held
         self.on_confirmed: Callable[[], None] = lambda: None
 
@@ -120,6 +122,8 @@ class Sender:
             rows = self._feed.next(self._most_bytes, urgent, gather=gather)
             for part, row_id in rows.through:
                 self._read.move(part, row_id)
+            events = rows.tables["events"]
+            events[:] = [row for row in events if row[0] not in self._gone_ahead]
             left: tuple[int, float | None] = (0, None)
             if self._feed.behind:
                 left = (1, None)
@@ -141,6 +145,8 @@ class Sender:
             self.confirmed.move(part, row_id)
             if part == "chunks":
                 self._waveforms_went = self._answered
+            elif part == "events":
+                self._gone_ahead = {each for each in self._gone_ahead if each > row_id}
         self.on_confirmed()
 
     def _fit_batches(self, took_s: float) -> None:
@@ -165,6 +171,7 @@ class Sender:
     async def _send_events(self, rows: Rows) -> None:
         if rows.tables["events"]:
             await self._link.call(TAKE, Batch(shipment.pack(rows)))
+            self._gone_ahead.update(row[0] for row in rows.tables["events"])
 
     def _since(self, time: float) -> float:
         return self._clock.steady() - time

@@ -18,7 +18,7 @@ Row = tuple[Any, ...]
 
 MAX_ROWS = 50_000
 
-_FORMATS: dict[Table, bytes] = {"events": b"\x01", "readings": b"\x02", "chunks": b"\x03"}
+_FORMATS: dict[Table, bytes] = {"events": b"\x04", "readings": b"\x02", "chunks": b"\x03"}
 """A batch's first byte. Any change to a table's layout or arithmetic takes a new one."""
 _READERS = {
     "events": tables.read_events,

@@ -74,19 +74,20 @@ def number(value: int) -> bytes:
     return bytes(written)
 
 
-def blob(data: bytes) -> bytes:
-    """Bytes, deflated if that is shorter."""
+def blob(data: bytes, primer: bytes = b"") -> bytes:
+    """Bytes, deflated if that is shorter. They may refer back to a primer that both ends have."""
     if len(data) >= _WORTH_DEFLATING:
-        deflated = zlib.compress(data, 5, wbits=-15)
+        deflater = zlib.compressobj(5, wbits=-15, zdict=primer)
+        deflated = deflater.compress(data) + deflater.flush()
         if len(deflated) < len(data):
             return number(len(deflated) << 1 | 1) + deflated
     return number(len(data) << 1) + data
 
 
-def texts(values: Sequence[str | None]) -> bytes:
+def texts(values: Sequence[str | None], primer: bytes = b"") -> bytes:
     joined = _BETWEEN.join([_NULL if value is None else value.encode() for value in values])
     check_size(len(joined))
-    return blob(joined)
+    return blob(joined, primer)
 
 
 def ints(values: Ints) -> bytes:
@@ -172,16 +173,16 @@ class Reader:
             raise malformed("a number is out of range")
         return value
 
-    def blob(self, most: int = MAX_BYTES) -> bytes:
+    def blob(self, most: int = MAX_BYTES, primer: bytes = b"") -> bytes:
         size, deflated = divmod(self.number(), 2)
         data = self.take(size)
-        inflated = inflate(data, most) if deflated else data
+        inflated = inflate(data, most, primer) if deflated else data
         if inflated is None or len(inflated) > most:
             raise malformed(f"a part is damaged, or holds over {most:,} bytes")
         return inflated
 
-    def texts(self, count: int) -> list[str | None]:
-        parts = self.blob().split(_BETWEEN, count)
+    def texts(self, count: int, primer: bytes = b"") -> list[str | None]:
+        parts = self.blob(primer=primer).split(_BETWEEN, count)
         if len(parts) != count:
             raise malformed("it has too many texts or too few")
         try:
@@ -245,9 +246,9 @@ def within(values: Ints, least: int, most: int) -> Ints:
     return values
 
 
-def inflate(data: bytes, most: int) -> bytes | None:
+def inflate(data: bytes, most: int, primer: bytes = b"") -> bytes | None:
     """Return what a deflate stream holds, unless it is damaged or holds over `most` bytes."""
-    inflater = zlib.decompressobj(-15)
+    inflater = zlib.decompressobj(-15, primer)
     try:
         inflated = inflater.decompress(data, most + 1)
     except zlib.error:

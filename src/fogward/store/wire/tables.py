@@ -16,17 +16,30 @@ _MOST_MEASURES = 64
 _ENVELOPE = slice(1, 9)
 """From `source` to `counter`: what the readings of one message share."""
 
+_PRIMER = (
+    b'Finding\xff\xfffound\xff\xfe\xff\xfe\xff{"id":"","start":"20Z","end":"20Z","beats":,'
+    b'"analyser":"ecg/2 beat-types@ rhythm@ ventricular@"}Heart rate bpm is above the limit of '
+    b'heart_rate_high spo2 NEWS2 "priority":"high","state":"active","technical":true,"holds":true,'
+    b'Alarm\xff\xffraised\xff\xfe\xff\xfe\xff{"id":"","patient_id":"","device_id":"","kind":"_low",'
+    b'"priority":"medium","state":"closed","started":"20000Z","reason":" /min is below the limit '
+    b'of .","evidence":{"time":"20000Z","measure":"","value":,"unit":"","limit":null},"severity":'
+    b',"technical":false,"group":"","ward":null,"bed":null,"latching":false,"holds":false,'
+    b'"happened":null,"paused_until":null,"acknowledged":null,"acknowledged_by":null,'
+    b'"answered":null,"retracted":false,"closed":null,"closed_by":null}'
+)
+"""Alarms go one at a time, with nothing else to be deflated against. It is part of the format."""
+
 
 def write_events(table: Columns) -> Iterator[bytes]:
     yield columns.ints(_ints(table[0]))
     yield columns.ints(_ints(table[1]))
     # Row by row, since a body repeats its record's id.
-    yield columns.texts([text for row in zip(*table[2:], strict=True) for text in row])
+    yield columns.texts([text for row in zip(*table[2:], strict=True) for text in row], _PRIMER)
 
 
 def read_events(reader: Reader, count: int) -> Columns:
     ids, times = reader.ints(count).tolist(), reader.ints(count).tolist()
-    texts = reader.texts(count * _EVENT_TEXTS)
+    texts = reader.texts(count * _EVENT_TEXTS, _PRIMER)
     kind, record, action, actor, note, body = (
         texts[column::_EVENT_TEXTS] for column in range(_EVENT_TEXTS)
     )
