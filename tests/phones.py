@@ -2,6 +2,8 @@
 
 from uuid import uuid4
 
+import httpx
+
 from fogward.domain.conditions import Condition, Sign
 from fogward.domain.records import Evidence
 
@@ -67,3 +69,18 @@ class Phone:
 
     def send(self, entry=None, **body):
         return self.call("POST", "entries", json=entry or self.entry(**body)).status_code
+
+
+class PhoneAtHub(Phone):
+    """One that cannot reach its clinic's network."""
+
+    def __init__(self, hub, gateway, patient_id, role="patient"):
+        self._hub = hub
+        super().__init__(gateway, patient_id, role)
+
+    def request(self, method, path, headers=(), **options):
+        if not hasattr(self, "_client"):
+            self._client = httpx.Client(base_url=self._hub.url, timeout=30, verify=False)
+        self._client.cookies.clear()
+        headers = self.headers | {"Connection": "close"} | dict(headers)
+        return self._client.request(method, path, headers=headers, **options)

@@ -10,6 +10,23 @@ from fogward.domain.records import Archived, Record, Role
 Cap = Annotated[float, Meta(ge=4, le=10_000_000)]
 
 
+class Doorway(Struct, frozen=True):
+    """How phones reach a gateway through its hub."""
+
+    url: Annotated[str, Meta(max_length=300)] | None
+    """The hub's public address, if it has one."""
+    key: Annotated[str, Meta(max_length=200)]
+    """Stamps the secrets in this site's links."""
+
+
+class StampKey(Record, frozen=True, kw_only=True):
+    """A hub's secret, from which each site's `Doorway.key` is derived."""
+
+    local: ClassVar[bool] = True
+
+    key: str
+
+
 class Enrolment(Record, frozen=True, kw_only=True):
     """A gateway's place at a hub."""
 
@@ -24,6 +41,7 @@ class Enrolment(Record, frozen=True, kw_only=True):
     cap_kbit_s: Cap | None = None
     joined: datetime
     left: bool = False
+    doorway: Doorway | None = None
 
     @property
     def current(self) -> bool:

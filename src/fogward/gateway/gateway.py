@@ -93,6 +93,8 @@ class Gateway:
         self.messages = Messages(
             store, self.registry.patients, self.alarms, site.zone, site.public_url, clock
         )
+        self.messages.origin.site_id = store.log.site_id
+        self.messages.origin.doorway = self.uplink.doorway
         self.monitor = Monitor(self.registry, self.alarms, clock)
         self.messages.is_spot = self.monitor.is_spot
         self.board = Board(self.monitor, self.alarms, clock)

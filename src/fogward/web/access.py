@@ -167,12 +167,21 @@ def _check_not_forged(connection: Connection, who: Principal | None) -> None:
     method = connection.scope.get("method")
     if method in _SAFE_METHODS:
         return
+    check_origin(connection)
+    secret = phone_secret(connection) if who and who.patient_id else session_secret(connection)
+    if method and who:
+        check_csrf(connection, secret)
+
+
+def check_origin(connection: Connection) -> None:
     origin = connection.headers.get("origin")
     if origin is not None and origin not in _own_origins(connection):
         raise ForbiddenError("this request came from another site")
+
+
+def check_csrf(connection: Connection, secret: str) -> None:
     given = connection.headers.get("x-csrf-token", "").encode()
-    secret = phone_secret(connection) if who and who.patient_id else session_secret(connection)
-    if method and who and not hmac.compare_digest(given, csrf_token(secret).encode()):
+    if not hmac.compare_digest(given, csrf_token(secret).encode()):
         raise ForbiddenError("the page is out of date (its CSRF token is wrong); reload it")
 
 

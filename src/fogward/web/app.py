@@ -21,6 +21,7 @@ from fogward.web import hub as at_hub
 from fogward.web.api.common import Request
 from fogward.web.api.live import Feed
 from fogward.web.hub.dispatch import Dispatch
+from fogward.web.hub.phones import PassPhones
 from fogward.web.problems import problem_of, problem_response
 
 _HEADERS = {
@@ -80,7 +81,7 @@ def create_app(gateway: Gateway, hub: Hub | None = None) -> Litestar:
     return Litestar(
         [*routes, *fhir.ROUTES, openapi],
         guards=[access.guard],
-        middleware=[Dispatch(hub)] if hub else [],
+        middleware=[PassPhones(hub), Dispatch(hub)] if hub else [],
         dependencies=dependencies,
         state=State({"gateway": gateway, "feed": Feed(gateway), "overview": hub and Overview(hub)}),
         exception_handlers={Exception: _on_error},

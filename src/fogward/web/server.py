@@ -124,6 +124,7 @@ async def serving(
         hub = Hub(gateway) if site.part == "hub" else None
         app = create_app(gateway, hub)
         gateway.uplink.jobs.append(Orders(gateway, partial(relayed.respond, app)).attend)
+        gateway.uplink.jobs.append(partial(relayed.attend_phones, app, gateway))
         async with (
             gateway.running(watching=watching),
             hub.running(watching=watching) if hub else nullcontext(),

@@ -87,7 +87,7 @@ class Entries:
         taken = self._taken[phone.id]
         if len(taken) < MOST_PER_HOUR or self._clock.steady() - taken[0] > HOUR:
             return True
-        if not (kinds := _calls(new)):
+        if not (kinds := calls_in(new)):
             raise ThrottledError(f"a phone may send {MOST_PER_HOUR} entries an hour")
         alarms = self._alarms.of(phone.patient_id)
         return not all(kind in alarms and alarms[kind].sounding for kind in kinds)
@@ -115,7 +115,7 @@ class Entries:
         if entry.clock_wrong:
             when = " The phone's clock is wrong, so it is not known when."
         who = entry.by[0].upper() + entry.by[1:]
-        for kind in _calls(entry):
+        for kind in calls_in(entry):
             what = "pressed the help button"
             if kind != HELP:
                 what = f"reported: {SYMPTOMS[kind].words.lower()}"
@@ -135,7 +135,7 @@ def caretaker_may_answer(alarm: Alarm) -> bool:
     return not (alarm.kind in CALLS and alarm.evidence and alarm.evidence.value == "caretaker")
 
 
-def _calls(entry: Entry | NewEntry) -> list[str]:
+def calls_in(entry: Entry | NewEntry) -> list[str]:
     return [HELP] * entry.help + [name for name in entry.symptoms if name in CALLS]
 
 

@@ -13,6 +13,7 @@ from fogward.gateway.messages import wording
 from fogward.gateway.messages.answers import Answers
 from fogward.gateway.messages.climbs import Climbs
 from fogward.gateway.messages.directory import Directory
+from fogward.gateway.messages.origin import Origin
 from fogward.gateway.messages.outbox import Outbox
 from fogward.store.log import Log
 
@@ -29,7 +30,7 @@ class Desk:
     log: Log
     zone: ZoneInfo
     clock: Clock
-    origin: Callable[[], str | None]
+    origin: Origin
     """Gives the address at which a phone finds the gateway, if it has one."""
     on_outcome: Callable[[], None]
 
@@ -84,6 +85,7 @@ class Desk:
         if active := [topic for item in named for topic in item.topics if topic.state == "active"]:
             code, secret = self.answers.issue(person, channel, active)
             # After the #, the secret is in no request, so no preview, proxy or log gets it.
-            link = (origin := self.origin()) and f"{origin}{LINK_PATH}#{secret}"
+            origin, secret = self.origin(), self.origin.for_link(secret)
+            link = origin and f"{origin}{LINK_PATH}#{secret}"
             text += f"\n{wording.how_to_answer(code if channel.port else None, link)}"
         return Letter(title, text), kept

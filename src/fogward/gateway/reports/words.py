@@ -35,6 +35,7 @@ ALARM_TITLES = {
     "hub_refused": "Hub refuses this gateway",
     "unsent_pruned": "Waveforms lost before sync",
     "gateway_quiet": "Site has gone quiet",
+    "help_stranded": "Call for help has not reached its clinic",
     "sync_trouble": "Site's copy needs a look",
     "store_damaged": "Database damaged",
 }

@@ -53,7 +53,7 @@ class Asking(Struct, kw_only=True):
     headers: list[tuple[str, str]] = []
     body: bytes = b""
     by: Asker | None = None
-    """The hub's user. With none, the request must prove itself, as a phone's cookie does."""
+    """The hub's user."""
 
 
 class Reply(Struct):

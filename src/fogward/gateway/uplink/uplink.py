@@ -21,7 +21,7 @@ from fogward.domain.errors import (
     NotFoundError,
     StoreError,
 )
-from fogward.domain.sync import Enrolment
+from fogward.domain.sync import Doorway, Enrolment
 from fogward.domain.time import MINUTE, Clock, span
 from fogward.gateway.uplink import dialling, progress
 from fogward.gateway.uplink.calls import HELLO, Hello
@@ -102,6 +102,15 @@ class Uplink:
     def set_cap(self, cap_kbit_s: float | None, by: str) -> None:
         self._enrolments.change(self._enrolled(), "capped", by, cap_kbit_s=cap_kbit_s)
         self._apply_cap()
+
+    def doorway(self) -> Doorway | None:
+        """Return the way in that the hub last gave, unless it now refuses this gateway."""
+        refused = self.link is None and isinstance(self._fault, CredentialError)
+        return self.enrolment.doorway if self.enrolment and not refused else None
+
+    def set_doorway(self, doorway: Doorway) -> None:
+        if self._enrolled().doorway != doorway:
+            self._enrolments.change(self._enrolled(), "doorway learned", doorway=doorway)
 
     def alarm_changed(self) -> None:
         if self.sender:

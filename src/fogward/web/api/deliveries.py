@@ -9,6 +9,7 @@ from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from fogward.domain.errors import NotFoundError
 from fogward.domain.messages import Delivery
 from fogward.gateway.messages.answers import Standing
+from fogward.security.stamps import unstamped
 from fogward.web.api.common import (
     DEFAULT_LIMIT,
     Body,
@@ -67,13 +68,13 @@ async def get_delivery(gateway: TheGateway, delivery_id: FromPath[str]) -> Deliv
 @post("/api/ack/look", action="enter", status_code=200)
 async def look(gateway: TheGateway, data: JSONBody[Link]) -> Standing:
     """Say how a message's alarms stand. It changes nothing: POST keeps the secret out of logs."""
-    return gateway.messages.answers.look(data.secret)
+    return gateway.messages.answers.look(unstamped(data.secret))
 
 
 @post("/api/ack", action="enter", status_code=200)
 async def acknowledge(gateway: TheGateway, data: JSONBody[Link]) -> Standing:
     """Acknowledge the alarms that a message named, except any that has sounded again since."""
-    return await gateway.settled(gateway.messages.answers.by_link(data.secret))
+    return await gateway.settled(gateway.messages.answers.by_link(unstamped(data.secret)))
 
 
 ROUTES = [list_deliveries, get_delivery, look, acknowledge]

@@ -14,6 +14,7 @@ from fogward.gateway.reports.diary import Day, diary
 from fogward.gateway.reports.sources import Sources
 from fogward.gateway.reports.today import Today, today
 from fogward.security.accounts import csrf_token
+from fogward.security.stamps import unstamped
 from fogward.web import access
 from fogward.web.api.common import Body, Caller, Page, Request, Text, TheGateway
 from fogward.web.api.patients import PATIENT
@@ -39,7 +40,7 @@ class Joined(Struct, kw_only=True):
 async def join(request: Request, gateway: TheGateway, data: JSONBody[Code]) -> Response[Joined]:
     """Use the one-time secret of a QR code, which makes this browser a patient's phone."""
     before = access.phone_of(request)
-    phone, secret = gateway.home.phones.join(data.secret, before.id if before else None)
+    phone, secret = gateway.home.phones.join(unstamped(data.secret), before.id if before else None)
     response = _joined(request, gateway, phone, secret)
     # A nurse who helped must not be left signed in on it.
     end_session(gateway, access.identify(request), response)

@@ -80,7 +80,7 @@ class Invitation(Struct, kw_only=True):
     """The link as a QR code: a row of `0` and `1` for each line, with its margin."""
     expires: datetime
     public: bool
-    """False without `--public-url`: the link is then to the address that the caller used."""
+    """False if neither the gateway nor its hub has a `--public-url`."""
 
 
 @get(PHONES, action="view")
@@ -100,15 +100,14 @@ async def invite_phone(
     phone, secret = gateway.home.phones.invite(
         patient_id, data.role, data.name, data.helpline.checked(), who.name
     )
-    origin = gateway.site.public_url or f"{request.url.scheme}://{request.url.netloc}"
-    link = f"{origin}/home#join={secret}"
+    link = _link(request, gateway, secret)
     code = await asyncio.to_thread(segno.make_qr, link, error="m")
     invitation = Invitation(
         id=phone.id,
         link=link,
         qr=["".join(map(str, row)) for row in code.matrix_iter()],
         expires=phone.invited + INVITATION_LASTS,
-        public=gateway.site.public_url is not None,
+        public=gateway.messages.origin.public is not None,
     )
     return await gateway.saved(invitation)
 
@@ -155,6 +154,15 @@ async def write_advice(
     """Replace the advice on one topic. An empty `text` withdraws it."""
     gateway.home.advice.write(patient_id, data.topic, data.text, who.name)
     return await gateway.saved(Page(gateway.home.advice.of(patient_id)))
+
+
+def _link(request: Request, gateway: Gateway, secret: str) -> str:
+    """With no public address, it leads to where the caller is: this gateway, or its hub."""
+    origin, enrolment = gateway.messages.origin, gateway.uplink.enrolment
+    if origin.public is None and enrolment and "relayed" in request.state:
+        return f"{enrolment.url}/home#join={origin.for_hub(secret)}"
+    address = origin.public or f"{request.url.scheme}://{request.url.netloc}"
+    return f"{address}/home#join={origin.for_link(secret)}"
 
 
 def _phones(gateway: Gateway, patient_id: str) -> PhoneList:

@@ -14,7 +14,7 @@ function callWords() {
   const unsent = waiting().filter(isCall).at(-1);
   if (unsent && isTrying(unsent)) return ["warn", "Calling…", "Please wait a moment."];
   if (unsent) {
-    const text = `Nobody knows that you called ${ago(unsent.body.time)}. Ring now.`;
+    const text = `The clinic does not know that you called ${ago(unsent.body.time)}. Ring now.`;
     return ["bad", "Your call has NOT got through", `${text} This page keeps trying.`];
   }
   const made = link.today?.call;
@@ -67,7 +67,7 @@ function showFall() {
 
 const showRefused = whenChanged((entries) => {
   const cardOf = (entry) => {
-    const view = stamp("refusal", { text: `${entry.words}. ${capital(entry.refused)}.` });
+    const view = stamp("refusal", { text: `${entry.words}. ${entry.refused}` });
     view.seen.addEventListener("click", () => dismiss(entry));
     return view.root;
   };

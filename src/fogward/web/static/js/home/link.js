@@ -33,10 +33,11 @@ export const isCaretaker = () => link.phone?.role === "caretaker";
 export const isLive = () => heard !== null && Math.abs(Date.now() - heard) < LIVE_MS;
 export const isConnecting = () => !tried;
 
-/** Any failure but a refusal by the gateway itself has no `status`. */
+/** Any failure but a refusal by the gateway or its hub has no `status`. */
 export class Failure extends Error {
   constructor(problem) {
-    super(problem?.detail ?? "There is no connection.");
+    const cause = String(problem?.detail ?? "there is no connection");
+    super(`${cause.charAt(0).toUpperCase()}${cause.slice(1)}.`);
     this.status = problem?.status;
   }
 }
@@ -60,9 +61,12 @@ function update(values) {
   changed();
 }
 
+/** Ids are each gateway's own word, so at a hub they count only within a site. */
+const isSame = (one, other) => one.id === other?.id && one.site_id === other.site_id;
+
 function become(phone) {
   known = Date.now();
-  if (phone.id !== link.phone?.id) forgetPatient();
+  if (!isSame(phone, link.phone)) forgetPatient();
   update({ phone, cutOff: false });
 }
 
@@ -83,13 +87,13 @@ const identify = async () => become(await request("GET", "/api/phone"));
 /** Call a path under this phone's patient, whose id a merge may have changed. */
 export async function call(method, path, body) {
   const own = () => request(method, `/api/patients/${link.phone.patient_id}/${path}`, body);
-  const { id } = link.phone;
+  const { phone } = link;
   try {
     return await own();
   } catch (failure) {
     if (failure.status !== NOT_THIS_PATIENT) throw failure;
     await identify();
-    if (link.phone.id !== id) throw failure;
+    if (!isSame(phone, link.phone)) throw failure;
     return own();
   }
 }

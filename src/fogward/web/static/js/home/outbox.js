@@ -22,8 +22,8 @@ function put(key, entry) {
 }
 
 /** What was entered for another patient is never sent as this one's. */
-const isOurs = ({ phone, patient }) =>
-  phone === link.phone?.id || patient === link.phone?.patient_id;
+const isOurs = ({ site, phone, patient }) =>
+  site === link.phone?.site_id && (phone === link.phone?.id || patient === link.phone?.patient_id);
 
 const all = () =>
   [...stored().map(recall), ...loose.values()]
@@ -70,9 +70,10 @@ async function deliver(entry) {
 /** Send `body` to a path under the patient, now or when that can be done. `words` describe it. */
 export function send(words, body, path = "home/entries") {
   const id = crypto.randomUUID();
-  const { id: phone, patient_id: patient } = link.phone;
+  const { site_id: site, id: phone, patient_id: patient } = link.phone;
   const entry = {
     key: PREFIX + id,
+    site,
     phone,
     patient,
     path,
