@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser import conftest
 from tests.browser.support import PHONE, press
 from tests.browser.test_home import enter, wake
 from tests.harness import eventually
@@ -12,8 +13,6 @@ from tests.phones import invite, secret_of
 @pytest.fixture
 def gateway(district, monkeypatch):
     """The pages are the hub's, whose 503s Chromium logs."""
-    from tests.browser import conftest
-
     unreachable = "Failed to load resource: the server responded with a status of 503"
     monkeypatch.setattr(conftest, "HANDLED", (*conftest.HANDLED, unreachable))
     district.hub.public_url = "https://hub.example.org"
@@ -29,12 +28,10 @@ def test_a_phone_joins_at_the_hub_and_is_told_when_its_clinic_is_out_of_reach(di
     district.cut(clinic)
     press(page, "Join this phone")
     expect(page.locator("#door")).to_contain_text("The clinic cannot be reached just now. Try")
-    page.screenshot(path="/tmp/athome-0.png")  # SHOT
     clinic.wire.mend()
     eventually(lambda: district.site(clinic)["linked"])
     press(page, "Join this phone")
     expect(page.locator("#link")).to_contain_text("Connected")
-    page.screenshot(path="/tmp/athome-1.png")  # SHOT
 
     district.cut(clinic)
     enter(page, "Pulse", "72")
@@ -42,7 +39,6 @@ def test_a_phone_joins_at_the_hub_and_is_told_when_its_clinic_is_out_of_reach(di
     expect(page.locator("#call")).to_contain_text("Your call has NOT got through")
     expect(page.locator("#call a")).to_have_attribute("href", "tel:+6625550100")
     expect(page.locator("#link")).to_contain_text("No connection")
-    page.screenshot(path="/tmp/athome-2.png")  # SHOT
     assert "Ada Obi" in district.hub.alarms()["help_stranded"]["reason"]
     page.reload()
     expect(page.locator("#link")).to_contain_text("No connection")
@@ -53,8 +49,14 @@ def test_a_phone_joins_at_the_hub_and_is_told_when_its_clinic_is_out_of_reach(di
     eventually(lambda: district.site(clinic)["linked"])
     wake(page)
     eventually(lambda: clinic.values(ada, "pulse_rate") == [72])
-    clinic.post(f"/api/alarms/{eventually(lambda: clinic.alarms(ada).get('help'))['id']}/acknowledge")
+    called = eventually(lambda: clinic.alarms(ada).get("help"))
+    clinic.post(f"/api/alarms/{called['id']}/acknowledge")
     wake(page)
     expect(page.locator("#call")).to_contain_text("has answered")
-    page.screenshot(path="/tmp/athome-3.png")  # SHOT
-    s = visit("/", role="admin", size=PHONE); s.wait_for_timeout(1500); s.screenshot(path="/tmp/athome-4.png")  # SHOT
+
+    page.goto(f"/ack#{clinic.core.messages.origin.for_link('expired')}")
+    expect(page.locator("#ack")).to_contain_text("This link has expired")
+    district.cut(clinic)
+    page.goto(f"/ack#{clinic.core.messages.origin.for_link('another')}")
+    expect(page.locator("#ack")).to_contain_text("The clinic cannot be reached")
+    expect(page.get_by_role("button", name="Try again")).to_be_visible()
