@@ -1,4 +1,4 @@
-"""Times the help button to the gateway's alarm through a hub, beside the same call made directly."""
+"""Times the help button to the gateway's alarm, through a hub and directly."""
 
 import argparse
 import threading
@@ -37,7 +37,9 @@ def main() -> None:
         patients = [gateway.post("/api/patients", name=f"P {n}")["id"] for n in range(calls)]
         last = f"/api/patients/{patients[-1]}"
         hub.process.wait_until(lambda: hub.api.get(last).is_success, "the patients to arrive")
-        phones = {door: [joined(door, each, client) for each in patients] for door in (gateway, hub)}
+        phones = {
+            door: [joined(door, each, client) for each in patients] for door in (gateway, hub)
+        }
 
         def call(door: Gateway, number: int) -> tuple[float, float]:
             """Return the milliseconds to the alarm, by the gateway's own note, and to the reply."""
