@@ -3,13 +3,13 @@
 import argparse
 import threading
 import time
-from contextlib import ExitStack
 from datetime import datetime
 from uuid import uuid4
 
 import httpx
 
-from benchmarks.rig.gateway import Gateway, running_gateway
+from benchmarks.rig.district import running_district
+from benchmarks.rig.gateway import Gateway
 from benchmarks.rig.report import percentile, print_table
 
 CLINIC = {"name": "the clinic", "number": "+66 2 555 0100"}
@@ -28,12 +28,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=100, help="on each way")
     calls = parser.parse_args().calls
-    with ExitStack() as stack:
-        gateway = stack.enter_context(running_gateway())
-        hub = stack.enter_context(running_gateway(hub=True))
-        client = stack.enter_context(httpx.Client(timeout=30, trust_env=False))
-        code = hub.post("/api/sites/invitations", name="Riverside")["code"]
-        gateway.post("/api/hub", url=hub.url, code=code)
+    with running_district() as district, httpx.Client(timeout=30, trust_env=False) as client:
+        gateway, hub = district.clinic, district.hub
         patients = [gateway.post("/api/patients", name=f"P {n}")["id"] for n in range(calls)]
         last = f"/api/patients/{patients[-1]}"
         hub.process.wait_until(lambda: hub.api.get(last).is_success, "the patients to arrive")

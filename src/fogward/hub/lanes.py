@@ -77,7 +77,7 @@ class Lanes:
                 done.exception()
 
         await room.acquire()
-        # It keeps its place until it is answered: half a message cannot be taken back.
+        # One that is given up on is still on the link, so it keeps its place until it is answered.
         call = asyncio.create_task(link.call(PHONE, asking))
         call.add_done_callback(leave)
         await asyncio.wait([call])
