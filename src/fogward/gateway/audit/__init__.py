@@ -1,0 +1,1 @@
+"""The audit log: what each user did, signed, and shared with the hub."""

@@ -1,0 +1,139 @@
+"""Writes this machine's entries into the Tangle, and takes in its hub's."""
+
+import asyncio
+import random
+from collections.abc import Sequence
+
+from fogward.domain.audit import TRUSTED_KEY, AuditEntry, AuditKey, Deed
+from fogward.domain.errors import InvalidError
+from fogward.domain.time import MINUTE, Clock
+from fogward.gateway.audit import anchor
+from fogward.gateway.audit.anchor import Anchor
+from fogward.security import signing, tangle
+from fogward.store import audit as stored
+from fogward.store.database import SEQUENCE_BITS
+from fogward.store.rows import millis
+from fogward.store.store import Store
+
+REPEAT_AFTER_S = 5 * MINUTE
+ANCHOR_EVERY_S = 2.0
+UNANCHORED = "found its anchor missing"
+BEGAN_AGAIN = "began again after damage to the store"
+
+
+class AuditLog:
+    def __init__(self, store: Store, clock: Clock, *, at_hub: bool) -> None:
+        self._store, self._clock, self._at_hub = store, clock, at_hub
+        self._keys = store.table(AuditKey)
+        self._key_id = ""
+        self._epoch: str | None = None
+        self._lately: dict[Deed, float] = {}
+        self._anchored: list[str] | None = None
+        self.tips: list[str] = []
+
+    @property
+    def public_key(self) -> str:
+        return self._key.public
+
+    def begin(self) -> None:
+        """Find the tips, and make a key if there is none. Call it before anything is written."""
+        log, queries = self._store.log, self._store.queries
+        self._epoch, key = log.epoch, self._keys.only()
+        keys = list(self.trusted().values()) if key else []
+        known = anchor.load(self._store.path.parent, log.epoch, keys)
+        since = stored.read(queries, known.last_event if known else 0)
+        # The anchor's tips are approved even if they are gone, so that their loss stays plain.
+        own = [each for each in since.entries if not (self._at_hub and each.site_id)]
+        self.tips = tangle.tips_after(known.tips if known else (), own)
+        if key is None:
+            # A gateway that was rebuilt has the log, but not the key that signed it.
+            self._new_key({each.deed.about or "" for each in stored.vouching(queries)})
+        else:
+            self._key_id = tangle.key_id(key.public)
+        this_epoch = since.last_event >> SEQUENCE_BITS == log.origins[-1].key
+        if known is None and since.entries and this_epoch:
+            self.write(Deed(act=UNANCHORED, flagged=True))
+        if self._store.damaged:
+            self.write(Deed(act=BEGAN_AGAIN, flagged=True))
+        if known is None:
+            self._save_anchor(Anchor(log.epoch, 0, ()))
+
+    def write(self, deed: Deed) -> None:
+        """Append an entry that approves two tips."""
+        if self._epoch != self._store.log.epoch:
+            self.begin()
+        parents = random.sample(self.tips, 2) if len(self.tips) > 1 else self.tips * 2
+        self.tips = tangle.tips_after(self.tips, [self.sign(tuple(parents), deed, None)])
+
+    def write_once(self, deed: Deed) -> None:
+        """Write it unless it has just been written. A page asks many things, again and again."""
+        now = self._clock.steady()
+        while self._lately and now - next(iter(self._lately.values())) > REPEAT_AFTER_S:
+            del self._lately[next(iter(self._lately))]
+        if deed not in self._lately:
+            self._lately[deed] = now
+            self.write(deed)
+
+    def sign(self, parents: tuple[str, ...], deed: Deed, site_id: str | None) -> AuditEntry:
+        """Append an entry with the given parents, as a hub does to a site's log."""
+        time = millis(self._clock.now())
+        entry = tangle.make(self._key.private, self._key_id, parents, time, deed, site_id)
+        self._put(entry)
+        return entry
+
+    def trusted(self) -> dict[str, str]:
+        """Return the keys that count, by id, as far as what is committed tells."""
+        return tangle.trusted([self.public_key], stored.vouching(self._store.queries))
+
+    def trust(self, public: str, *, flagged: bool = False) -> None:
+        self.write(Deed(act=TRUSTED_KEY, about=public, flagged=flagged))
+
+    def merge(self, entries: Sequence[AuditEntry]) -> None:
+        """Take in a hub's entries, which have been checked and are new here."""
+        for entry in entries:
+            self._put(entry)
+        self.tips = tangle.tips_after(self.tips, entries)
+
+    def rotate_key(self) -> None:
+        """Sign with a new key from now on. It vouches for the old one."""
+        self._new_key({self.public_key})
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(ANCHOR_EVERY_S)
+            log, tips = self._store.log, self.tips
+            reached = Anchor(log.epoch, log.last_id, tuple(tips))
+            if tips != self._anchored and self._epoch == log.epoch and await log.settled():
+                await asyncio.to_thread(self._save_anchor, reached)
+                self._anchored = tips
+
+    def close(self) -> None:
+        """Call it after the last commit."""
+        log = self._store.log
+        if self._epoch == log.epoch and log.failure is None and self.tips != self._anchored:
+            self._save_anchor(Anchor(log.epoch, log.last_id, tuple(self.tips)))
+
+    def _new_key(self, earlier: set[str]) -> None:
+        private, old = signing.new_key(), self._keys.only()
+        key = AuditKey(private=private, public=signing.public_key(private))
+        if old:
+            self._keys.change(old, "rotated", private=key.private, public=key.public)
+        else:
+            self._keys.put(key, "made")
+        self._key_id = tangle.key_id(key.public)
+        self.trust(key.public)
+        for public in sorted(earlier):
+            self.trust(public, flagged=True)
+
+    def _put(self, entry: AuditEntry) -> None:
+        self._store.log.put(entry, entry.deed.act)
+
+    def _save_anchor(self, reached: Anchor) -> None:
+        anchor.save(self._store.path.parent, reached, self._key.private)
+
+    @property
+    def _key(self) -> AuditKey:
+        key = self._keys.only()
+        if key is None:
+            raise InvalidError("the audit log has not been begun")
+        return key

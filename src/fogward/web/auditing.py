@@ -1,0 +1,128 @@
+"""The one audit hook. As each reply starts, it notes who asked for what, and how that went."""
+
+import re
+from http.cookies import SimpleCookie
+from typing import Any
+
+from litestar.connection import ASGIConnection
+from litestar.types import Message, Scope
+from msgspec.structs import replace
+
+from fogward.domain.audit import Deed
+from fogward.domain.records import Alarm
+from fogward.gateway.gateway import Gateway
+from fogward.hub.hub import Hub
+from fogward.security.accounts import Principal
+from fogward.web import access
+
+VIEWED, EXPORTED, VIEWED_LIST = "viewed", "exported", "viewed a list of patients"
+
+_EXPORTS = re.compile(r"^/fhir/|\.(csv|pdf|wav|edf|zip)$|/(labels|export\w*|annotations|holter)\b")
+_NO_PATIENT_IN_IT = re.compile(r"/(status|api/(status|hub|timing|sites.*)|fhir/metadata)")
+# The words are few and plain, since the name of a route can say what a patient has.
+_CHANGES = {
+    "answer_alarms": "answered an alarm",
+    "answer_own": "answered an alarm",
+    "cancel_fall": "answered an alarm",
+    "chart": "wrote in the record",
+    "report_own": "wrote in the record",
+    "manage_patients": "changed the admission",
+    "set_limits": "changed limits or care",
+    "assign_devices": "assigned a device",
+}
+_ANSWERS = {"acknowledge": "acknowledged", "pause": "paused", "close": "closed"}
+
+
+class Auditing:
+    def __init__(self, gateway: Gateway, hub: Hub | None) -> None:
+        self._gateway, self._hub = gateway, hub
+
+    async def __call__(self, message: Message, scope: Scope) -> None:
+        if message["type"] not in ("http.response.start", "websocket.accept"):
+            return
+        handler = scope.get("route_handler")
+        action = handler.opt.get("action") if handler else None
+        if action in (None, "send_readings"):
+            return
+        start: Any = message
+        connection: access.Connection = ASGIConnection(scope)
+        status, method = start.get("status", 200), str(scope.get("method", "GET"))
+        if action == "enter":
+            if method == "POST" and scope["path"].startswith("/api/session"):
+                self._sign_in(start, status)
+        elif who := connection.state.get("principal") or access.identify(connection):
+            self._note(connection, who, action, method, status)
+
+    def _note(
+        self, connection: access.Connection, who: Principal, action: str, method: str, status: int
+    ) -> None:
+        if status >= 400 and status not in (403, 503):  # 503 may leave a change in force.
+            return
+        route, patient_id = connection.scope["path_template"], self._patient(connection)
+        reading = method in ("GET", "HEAD") or action in ("view", "view_own")
+        if not reading:
+            act = _CHANGES.get(action, f"{method} {route}" if not patient_id else "made a change")
+            if act == "answered an alarm" and (verb := _ANSWERS.get(route.rpartition("/")[2])):
+                act = f"{verb} an alarm"
+        elif _NO_PATIENT_IN_IT.fullmatch(route):
+            return
+        elif _EXPORTS.search(route):
+            act = EXPORTED
+        elif patient_id or action == "view":
+            act = VIEWED if patient_id else VIEWED_LIST
+        elif action == "hold_session":
+            return
+        else:
+            act = f"{method} {route}"
+        others = [str(value) for value in connection.path_params.values() if _is_id(value)]
+        deed = replace(
+            by(who, act),
+            patient_id=patient_id,
+            about=None if reading else next((o for o in others if o != patient_id), None),
+            refused=status == 403,
+            flagged=bool(connection.state.get("flagged")),
+        )
+        site_id = connection.state.get("site_id")
+        write = self._gateway.audit.write
+        if self._hub and site_id:
+            write = lambda deed: self._hub.witnesses.write(site_id, deed)
+        if not (reading or deed.refused) or self._gateway.audit.is_new(deed, site_id):
+            write(deed)
+
+    def _sign_in(self, start: Any, status: int) -> None:
+        audit, jar = self._gateway.audit, SimpleCookie()
+        for name, value in start["headers"]:
+            if name.lower() == b"set-cookie":
+                jar.load(value.decode("latin-1"))
+        for cookie in jar.values():
+            if who := self._gateway.accounts.identify(cookie.value, "session", "display"):
+                return audit.write(by(who, "signed in"))
+        failed = Deed(act="signed in", refused=True)
+        if status == 401 and audit.is_new(failed):
+            audit.write(failed)
+
+    def _patient(self, connection: access.Connection) -> str | None:
+        """A route that finds its patient by other means leaves the id in `state.patient_id`."""
+        given = {**connection.query_params, **connection.path_params, **connection.state}
+        site = access.site_of(connection)
+        for name in ("patient_id", "patient", "subject", "resource_id", "alarm_id", "device_id"):
+            named = str(given.get(name) or "").rpartition("/")[2]
+            if self._hub and (found := self._hub.catalogue.find(named)):
+                return found[2]
+            if site.registry.patients.get(named):
+                return named
+            if device := site.registry.devices.get(named):
+                return device.patient_id
+            if name == "alarm_id" and named:
+                alarm = site.open_alarm(named) or site.store.queries.record(Alarm, named)
+                return alarm and alarm.patient_id
+        return None
+
+
+def by(who: Principal, act: str) -> Deed:
+    """A phone is known by its id alone, since its holder's name would lead to the patient."""
+    return Deed(act=act, actor=who.id, name=None if who.patient_id else who.name)
+
+
+def _is_id(value: object) -> bool:
+    return re.fullmatch(r"[0-9a-f]{28}", str(value)) is not None
