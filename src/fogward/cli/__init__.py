@@ -4,7 +4,19 @@ import sys
 
 from cyclopts import App
 
-from fogward.cli import analyze, backup, doctor, export, files, gateway, hub, lab, outbreak, users
+from fogward.cli import (
+    analyze,
+    audit,
+    backup,
+    doctor,
+    export,
+    files,
+    gateway,
+    hub,
+    lab,
+    outbreak,
+    users,
+)
 from fogward.domain.errors import FogwardError
 
 app = App(name="fogward", help="Patient monitoring that keeps working when the internet doesn't.")
@@ -14,6 +26,7 @@ app.command(doctor.doctor)
 app.command(gateway.token)
 app.command(users.app)
 app.command(hub.app)
+app.command(audit.app)
 for command in backup.COMMANDS:
     app.command(command)
 app.command(analyze.app)

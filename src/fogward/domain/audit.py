@@ -66,5 +66,3 @@ class Witness(Record, frozen=True, kw_only=True):
     own_tip: str | None = None
     their_tip: str | None = None
     """The gateway's newest entry that the hub has yet to approve."""
-    fault: str | None = None
-    found: datetime | None = None

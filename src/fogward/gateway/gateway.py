@@ -23,6 +23,8 @@ from fogward.domain.sync import Fault
 from fogward.domain.time import HOUR, Clock
 from fogward.gateway.adapters import Adapters
 from fogward.gateway.adapters.base import Parts
+from fogward.gateway.audit.exchange import Exchange
+from fogward.gateway.audit.log import AuditLog
 from fogward.gateway.backups import Backups
 from fogward.gateway.board import Board
 from fogward.gateway.corrections import Corrections
@@ -81,13 +83,14 @@ class Gateway:
         self.site, self.clock = site, clock
         copy = site.part == "copy"
         self.store = store = (ReadOnlyStore if copy else Store)(site.data, clock)
+        self.audit = AuditLog(store, clock, at_hub=site.part == "hub")
         phones = store.table(Phone)
         self.accounts = Accounts(store.table(User), phones, store.table(Credential), clock)
         self.registry = Registry(store, clock)
         open_alarms = store.table(Alarm)
         book = CopiedAlarms if copy else AlarmBook
         self.alarms = book([*self._closed_alarms(), *open_alarms], self._save_alarm, clock)
-        self._open_alarms = open_alarms
+        self.open_alarms = open_alarms
         self.uplink = Uplink(store, site.zone, Ward(self._urgent, self._faults), clock)
         self.started = self.uplink.started
         self.messages = Messages(
@@ -151,7 +154,10 @@ class Gateway:
         self.adapters = Adapters(
             Parts(store, self.registry, self.intake, self.alarms, site.zone, clock)
         )
-        parts = (self.messages, self.adapters.bridge, self.uplink)
+        exchange = Exchange(store, self.audit, clock)
+        self.uplink.jobs.append(exchange.attend)
+        self.messages.answers.on_answer = self.audit.write
+        parts = (exchange, self.messages, self.adapters.bridge, self.uplink)
         self.system.more_verdicts += [part.verdicts for part in parts]
         self.mqtt_urls: list[str] = []
         self.ca_file: Path | None = None
@@ -166,6 +172,7 @@ class Gateway:
     async def running(self, *, watching: bool = True) -> AsyncIterator[None]:
         """Run the writer and, unless only records are to be changed, the analysers and timers."""
         writer = asyncio.create_task(self.store.log.run())
+        self.audit.begin()
         stages = []
         if watching:
             self._recover()
@@ -182,6 +189,7 @@ class Gateway:
             self.stethoscope.listener.close()
             self.store.log.stop()
             await writer
+            self.audit.close()
             self.store.close()
 
     async def saved(self, result: T) -> T:
@@ -200,7 +208,7 @@ class Gateway:
 
     async def alarm(self, alarm_id: str) -> Alarm:
         """Return an alarm's newest version."""
-        if alarm := self._open_alarms.get(alarm_id):
+        if alarm := self.open_alarms.get(alarm_id):
             return alarm
         await self.store.log.settled()
         alarm = self.store.queries.record(Alarm, alarm_id)
@@ -295,6 +303,7 @@ class Gateway:
     def _jobs(self) -> list[Callable[[], Coroutine[Any, Any, None]]]:
         everywhere = [
             self._keep_time,
+            self.audit.run,
             self.pruner.run,
             self.backups.run,
             self.messages.run,
@@ -348,7 +357,7 @@ class Gateway:
             self.registry.assignments.set_clock_back(-jump, self.clock.moment())
 
     def _save_alarm(self, alarm: Alarm, action: str, by: str | None) -> None:
-        self._open_alarms.put(alarm, action, by)
+        self.open_alarms.put(alarm, action, by)
         self.messages.follow(alarm, action)
         self.uplink.alarm_changed()
 

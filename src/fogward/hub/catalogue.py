@@ -76,6 +76,11 @@ class Catalogue:
         query = "SELECT site, event, iif(kind = 'Patient', id, patient) FROM entries WHERE id = ?"
         return next(iter(self.rows(query, (record_id,))), None)
 
+    def patients(self, ids: list[str]) -> list[Patient]:
+        query = """SELECT site, body FROM entries
+            WHERE id IN (SELECT value FROM json_each(:ids)) AND +kind = :kind"""
+        return [each for _, each in self._records(Patient, query, None, ids=as_json(ids))]
+
     def by_id(
         self,
         kind: type[R],

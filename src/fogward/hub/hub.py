@@ -22,6 +22,7 @@ from fogward.hub.members import Members
 from fogward.hub.orders import OrderBook
 from fogward.hub.site import HubSite
 from fogward.hub.views import Views
+from fogward.hub.witness import Witnesses
 from fogward.store import wire
 from fogward.store.shipment import Positions, Rows
 from fogward.store.site_log import SITES_FOLDER
@@ -59,6 +60,9 @@ class Hub:
         self.more_verdicts: list[Callable[[HubSite], Verdicts]] = []
         """Each gives further alarms about a site, with the site's id as their `device_id`."""
         self.jobs: list[Callable[[], Coroutine[Any, Any, None]]] = [self._keep_time, _warm_up]
+        self.witnesses = Witnesses(own, self.members)
+        self.on_link.append(self.witnesses.attend)
+        self.more_verdicts.append(self.witnesses.verdicts)
         self._load_sites()
 
     def site(self, site_id: str) -> HubSite:

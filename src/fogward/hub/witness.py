@@ -3,8 +3,6 @@
 import asyncio
 from functools import partial
 
-from msgspec.structs import replace
-
 from fogward.domain.audit import TRUSTED_KEY, WITNESSED, AuditEntry, Deed, Witness
 from fogward.domain.conditions import Condition, Sign, Verdicts
 from fogward.domain.time import MINUTE
@@ -12,6 +10,7 @@ from fogward.gateway.audit.exchange import EXCHANGE, MOST_ENTRIES, Answer, Offer
 from fogward.gateway.audit.verifying import reading
 from fogward.gateway.gateway import Gateway
 from fogward.gateway.uplink.link import Link
+from fogward.hub.members import Members
 from fogward.hub.site import HubSite
 from fogward.security import tangle
 from fogward.store import audit as stored
@@ -22,12 +21,12 @@ WITNESS_EVERY_S = 10 * MINUTE
 class Witnesses:
     """Each of the hub's entries approves its last one for that site, and the gateway's newest."""
 
-    def __init__(self, own: Gateway) -> None:
-        self._own, self._clock = own, own.clock
+    def __init__(self, own: Gateway, members: Members) -> None:
+        self._own, self._members, self._clock = own, members, own.clock
         self._witnesses = own.store.table(Witness)
         self._witnessed: dict[str, float] = {}
         self._looked: dict[str, int] = {}
-        self._vouched: dict[str, str] = {}
+        self._flaws: dict[str, Condition] = {}
 
     def attend(self, site: HubSite, link: Link) -> None:
         link.answer(EXCHANGE, partial(self._exchange, site))
@@ -40,17 +39,7 @@ class Witnesses:
         self._witnesses.change(witness, "signed", own_tip=entry.id, their_tip=None)
 
     def verdicts(self, site: HubSite) -> Verdicts:
-        witness = self._witnesses.get(f"witness/{site.id}")
-        if witness is None or witness.fault is None or witness.found is None:
-            return {"audit_flaw": Sign.UNSURE}
-        fault = Condition(
-            "medium",
-            f"The audit log of {site.name}: {witness.fault}.",
-            device_id=site.id,
-            technical=True,
-            learned=witness.found.timestamp(),
-        )
-        return {"audit_flaw": fault if fault.learned >= self._own.started.timestamp() else Sign.UNSURE}
+        return {"audit_flaw": self._flaws.get(site.id, Sign.UNSURE)}
 
     async def _exchange(self, site: HubSite, offer: Offer) -> Answer:
         await self._learn_keys(site.id, offer.key)
@@ -62,11 +51,11 @@ class Witnesses:
         if due and self._of(site.id).their_tip:
             self._witnessed[site.id] = now
             self.write(site.id, Deed(act=WITNESSED))
-        entries = []
-        if (tip := self._of(site.id).own_tip) != offer.has:
-            await self._own.store.log.saved()
-            entries = await asyncio.to_thread(self._since, offer.has, tip)
-        return Answer(self._own.audit.public_key, entries)
+        if (tip := self._of(site.id).own_tip) == offer.has:
+            return Answer([], [])
+        await self._own.store.log.saved()
+        entries = await asyncio.to_thread(self._since, offer.has, tip)
+        return Answer(list(self._own.audit.trusted().values()), entries)
 
     async def _learn_keys(self, site_id: str, key: str) -> None:
         known = self._of(site_id).key
@@ -80,7 +69,7 @@ class Witnesses:
 
     async def _check(self, site: HubSite) -> None:
         witness, ours = self._of(site.id), self._own.store.queries
-        roots = [witness.key or "", *(await asyncio.to_thread(self._own.audit.own_keys))]
+        roots = [witness.key or "", *self._own.audit.trusted().values()]
 
         def check() -> tuple[stored.Stored, list[tangle.Flaw]]:
             with reading(site.folder) as (copy, _):
@@ -110,7 +99,10 @@ class Witnesses:
         return entries[::-1][:MOST_ENTRIES]
 
     def _report(self, site_id: str, fault: str) -> None:
-        self._witnesses.change(self._of(site_id), "flaw", fault=fault, found=self._clock.moment())
+        reason = f"The audit log of {self._members.all[site_id].name}: {fault}."
+        self._flaws[site_id] = Condition(
+            "medium", reason, device_id=site_id, technical=True, learned=self._clock.now()
+        )
 
     def _of(self, site_id: str) -> Witness:
         name = f"witness/{site_id}"

@@ -5,6 +5,7 @@ made for a model cannot be passed off as one on a log.
 """
 
 import hashlib
+from functools import lru_cache
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes
@@ -56,6 +57,7 @@ def _bound(purpose: str, message: bytes) -> bytes:
     return b"fogward " + purpose.encode() + b"\0" + message
 
 
+@lru_cache(maxsize=16)
 def _private(pem: str) -> ec.EllipticCurvePrivateKey:
     try:
         key = load_pem_private_key(pem.encode(), password=None)
@@ -66,6 +68,7 @@ def _private(pem: str) -> ec.EllipticCurvePrivateKey:
     raise InvalidError("the signing key is not a P-256 private key in PEM")
 
 
+@lru_cache(maxsize=256)
 def _public(pem: str) -> ec.EllipticCurvePublicKey:
     try:
         key = load_pem_public_key(pem.encode())

@@ -7,9 +7,16 @@ import msgspec
 
 from fogward.domain.audit import TRUSTED_KEY, AuditEntry
 from fogward.store.queries import Queries
+from fogward.store.rows import as_json, millis
 
 _KIND = AuditEntry.__name__
 _decode = msgspec.json.Decoder(AuditEntry).decode
+
+
+class Wanted(NamedTuple):
+    patient_ids: list[str] | None
+    actor: str | None
+    flagged: bool
 
 
 class Stored(NamedTuple):
@@ -40,6 +47,27 @@ def read(queries: Queries, after: int = 0, through: int = 1 << 62) -> Stored:
     return stored
 
 
+def search(
+    queries: Queries, wanted: Wanted, before: tuple[float, str], limit: int
+) -> list[AuditEntry]:
+    """Return entries newest first, from before a (time, id). Any that is unreadable is left out."""
+    among = "AND patient IN (SELECT value FROM json_each(:patients))" if wanted.patient_ids else ""
+    query = f"""SELECT body FROM records CROSS JOIN events ON events.id = event
+        WHERE records.kind = '{_KIND}' {among} AND (records.time, records.id) < (:time, :id)
+        AND (:actor IS NULL OR instr(body, :actor))
+        AND (NOT :flagged OR instr(body, '"flagged":true') OR instr(body, '"refused":true'))
+        ORDER BY records.time DESC, records.id DESC LIMIT :limit"""
+    arguments = {
+        "patients": as_json(wanted.patient_ids),
+        "time": millis(before[0]),
+        "id": before[1],
+        "actor": f'"actor":{as_json(wanted.actor)}' if wanted.actor else None,
+        "flagged": wanted.flagged,
+        "limit": limit,
+    }
+    return _readable(queries.rows(query, arguments))
+
+
 def holds(queries: Queries, entry_id: str) -> bool:
     query = "SELECT 1 FROM events WHERE record = ? AND kind = ? LIMIT 1"
     return bool(queries.rows(query, (entry_id, _KIND)))
@@ -49,16 +77,14 @@ def vouching(queries: Queries) -> list[AuditEntry]:
     """Return the entries that vouch for a key."""
     query = f"""SELECT body FROM events INDEXED BY events_vouching
         WHERE action = '{TRUSTED_KEY}' AND kind = '{_KIND}'"""
-    entries = []
-    for (body,) in queries.rows(query):
-        with suppress(msgspec.DecodeError):
-            entries.append(_decode(body))
-    return entries
+    return _readable(queries.rows(query))
 
 
 def received(queries: Queries) -> int:
     """In a copy, return the event up to which none has come out of turn."""
-    return int(queries.rows("SELECT coalesce(max(id), 0) FROM received WHERE part = 'events'")[0][0])
+    return int(
+        queries.rows("SELECT coalesce(max(id), 0) FROM received WHERE part = 'events'")[0][0]
+    )
 
 
 def last_from_hub(queries: Queries) -> str | None:
@@ -67,3 +93,11 @@ def last_from_hub(queries: Queries) -> str | None:
             WHERE kind = '{_KIND}' ORDER BY time DESC LIMIT 10000))
         WHERE instr(body, '"site_id"') ORDER BY id DESC LIMIT 1"""
     return next((entry for (entry,) in queries.rows(query)), None)
+
+
+def _readable(rows: list[tuple[str]]) -> list[AuditEntry]:
+    entries = []
+    for (body,) in rows:
+        with suppress(msgspec.DecodeError):
+            entries.append(_decode(body))
+    return entries

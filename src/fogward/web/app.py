@@ -20,6 +20,7 @@ from fogward.web import access, api, fhir, pages
 from fogward.web import hub as at_hub
 from fogward.web.api.common import Request
 from fogward.web.api.live import Feed
+from fogward.web.auditing import Auditing
 from fogward.web.hub.dispatch import Dispatch
 from fogward.web.hub.phones import PassPhones
 from fogward.web.problems import problem_of, problem_response
@@ -83,9 +84,16 @@ def create_app(gateway: Gateway, hub: Hub | None = None) -> Litestar:
         guards=[access.guard],
         middleware=[PassPhones(hub), Dispatch(hub)] if hub else [],
         dependencies=dependencies,
-        state=State({"gateway": gateway, "feed": Feed(gateway), "overview": hub and Overview(hub)}),
+        state=State(
+            {
+                "gateway": gateway,
+                "hub": hub,
+                "feed": Feed(gateway),
+                "overview": hub and Overview(hub),
+            }
+        ),
         exception_handlers={Exception: _on_error},
-        before_send=[_add_headers],
+        before_send=[_add_headers, Auditing(gateway, hub).note],
         request_max_body_size=MAX_BYTES,
         logging_config=None,
         openapi_config=None,

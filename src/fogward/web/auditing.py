@@ -13,10 +13,10 @@ from fogward.domain.records import Alarm
 from fogward.gateway.gateway import Gateway
 from fogward.hub.hub import Hub
 from fogward.security.accounts import Principal
+from fogward.security.roles import Action
 from fogward.web import access
 
-VIEWED, EXPORTED, VIEWED_LIST = "viewed", "exported", "viewed a list of patients"
-
+_MOST_PATIENTS = 50
 _EXPORTS = re.compile(r"^/fhir/|\.(csv|pdf|wav|edf|zip)$|/(labels|export\w*|annotations|holter)\b")
 _NO_PATIENT_IN_IT = re.compile(r"/(status|api/(status|hub|timing|sites.*)|fhir/metadata)")
 # The words are few and plain, since the name of a route can say what a patient has.
@@ -37,12 +37,12 @@ class Auditing:
     def __init__(self, gateway: Gateway, hub: Hub | None) -> None:
         self._gateway, self._hub = gateway, hub
 
-    async def __call__(self, message: Message, scope: Scope) -> None:
+    async def note(self, message: Message, scope: Scope) -> None:
         if message["type"] not in ("http.response.start", "websocket.accept"):
             return
         handler = scope.get("route_handler")
         action = handler.opt.get("action") if handler else None
-        if action in (None, "send_readings"):
+        if action is None or action == "send_readings":
             return
         start: Any = message
         connection: access.Connection = ASGIConnection(scope)
@@ -51,43 +51,39 @@ class Auditing:
             if method == "POST" and scope["path"].startswith("/api/session"):
                 self._sign_in(start, status)
         elif who := connection.state.get("principal") or access.identify(connection):
-            self._note(connection, who, action, method, status)
+            self._note(connection, who, action, status)
 
     def _note(
-        self, connection: access.Connection, who: Principal, action: str, method: str, status: int
+        self, connection: access.Connection, who: Principal, action: Action, status: int
     ) -> None:
+        """A route that finds its patients by other means leaves them in `state.patient_ids`."""
         if status >= 400 and status not in (403, 503):  # 503 may leave a change in force.
             return
-        route, patient_id = connection.scope["path_template"], self._patient(connection)
-        reading = method in ("GET", "HEAD") or action in ("view", "view_own")
-        if not reading:
-            act = _CHANGES.get(action, f"{method} {route}" if not patient_id else "made a change")
-            if act == "answered an alarm" and (verb := _ANSWERS.get(route.rpartition("/")[2])):
-                act = f"{verb} an alarm"
-        elif _NO_PATIENT_IN_IT.fullmatch(route):
-            return
-        elif _EXPORTS.search(route):
-            act = EXPORTED
-        elif patient_id or action == "view":
-            act = VIEWED if patient_id else VIEWED_LIST
-        elif action == "hold_session":
-            return
-        else:
-            act = f"{method} {route}"
-        others = [str(value) for value in connection.path_params.values() if _is_id(value)]
-        deed = replace(
-            by(who, act),
-            patient_id=patient_id,
-            about=None if reading else next((o for o in others if o != patient_id), None),
-            refused=status == 403,
-            flagged=bool(connection.state.get("flagged")),
+        method, route = (
+            str(connection.scope.get("method", "GET")),
+            connection.scope["path_template"],
         )
-        site_id = connection.state.get("site_id")
-        write = self._gateway.audit.write
-        if self._hub and site_id:
-            write = lambda deed: self._hub.witnesses.write(site_id, deed)
-        if not (reading or deed.refused) or self._gateway.audit.is_new(deed, site_id):
-            write(deed)
+        reading = method in ("GET", "HEAD") or action in ("view", "view_own")
+        patient_ids = connection.state.get("patient_ids") or {self._patient(connection)}
+        ids = filter(_is_id, map(str, connection.path_params.values()))
+        site_id, audit = connection.state.get("site_id"), self._gateway.audit
+        for patient_id in patient_ids if len(patient_ids) <= _MOST_PATIENTS else [None]:
+            act = (_looking if reading else _changing)(action, method, route, bool(patient_id))
+            if act is None:
+                return
+            deed = replace(
+                by(who, act),
+                patient_id=patient_id,
+                about=None if reading else next((each for each in ids if each != patient_id), None),
+                refused=status == 403,
+                flagged=bool(connection.state.get("flagged")),
+            )
+            if (reading or deed.refused) and not audit.is_new(deed, site_id):
+                continue
+            if self._hub and site_id:
+                self._hub.witnesses.write(site_id, deed)
+            else:
+                audit.write(deed)
 
     def _sign_in(self, start: Any, status: int) -> None:
         audit, jar = self._gateway.audit, SimpleCookie()
@@ -102,8 +98,7 @@ class Auditing:
             audit.write(failed)
 
     def _patient(self, connection: access.Connection) -> str | None:
-        """A route that finds its patient by other means leaves the id in `state.patient_id`."""
-        given = {**connection.query_params, **connection.path_params, **connection.state}
+        given = {**connection.query_params, **connection.path_params}
         site = access.site_of(connection)
         for name in ("patient_id", "patient", "subject", "resource_id", "alarm_id", "device_id"):
             named = str(given.get(name) or "").rpartition("/")[2]
@@ -114,8 +109,8 @@ class Auditing:
             if device := site.registry.devices.get(named):
                 return device.patient_id
             if name == "alarm_id" and named:
-                alarm = site.open_alarm(named) or site.store.queries.record(Alarm, named)
-                return alarm and alarm.patient_id
+                alarm = site.open_alarms.get(named) or site.store.queries.record(Alarm, named)
+                return alarm.patient_id if alarm else None
         return None
 
 
@@ -124,5 +119,21 @@ def by(who: Principal, act: str) -> Deed:
     return Deed(act=act, actor=who.id, name=None if who.patient_id else who.name)
 
 
-def _is_id(value: object) -> bool:
-    return re.fullmatch(r"[0-9a-f]{28}", str(value)) is not None
+def _looking(action: Action, method: str, route: str, one_patient: bool) -> str | None:
+    if action == "hold_session" or _NO_PATIENT_IN_IT.fullmatch(route):
+        return None
+    if _EXPORTS.search(route):
+        return "exported"
+    if one_patient:
+        return "viewed"
+    return "viewed a list of patients" if action == "view" else f"{method} {route}"
+
+
+def _changing(action: Action, method: str, route: str, one_patient: bool) -> str:
+    if "/alarms/" in route and (verb := _ANSWERS.get(route.rpartition("/")[2])):
+        return f"{verb} an alarm"
+    return _CHANGES.get(action, "made a change" if one_patient else f"{method} {route}")
+
+
+def _is_id(value: str) -> bool:
+    return re.fullmatch(r"[0-9a-f]{28}", value) is not None

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from fogward.gateway.archive import create_private, make_durable
+from fogward.gateway.archive import create_private, make_durable, make_names_durable
 from fogward.security import signing
 
 FILE_NAME = "audit-tips.json"
@@ -32,6 +32,7 @@ def save(folder: Path, anchor: Anchor, private: str) -> None:
             file.write(msgspec.json.encode(signed))
             make_durable(file)
         draft.replace(folder / FILE_NAME)
+        make_names_durable(folder)
 
 
 def load(folder: Path, epoch: str, keys: list[str]) -> Anchor | None:

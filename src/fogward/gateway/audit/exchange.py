@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from fogward.domain.audit import AuditEntry
 from fogward.domain.conditions import Condition, Sign, Verdicts
-from fogward.domain.errors import NotFoundError
+from fogward.domain.errors import FogwardError
 from fogward.domain.time import Clock
 from fogward.gateway.audit.log import AuditLog
 from fogward.gateway.uplink.link import Call, Link
@@ -29,7 +29,8 @@ class Offer(Struct):
 
 
 class Answer(Struct):
-    key: _Key
+    keys: Annotated[list[_Key], Meta(max_length=1000)]
+    """The hub's, past and present."""
     entries: Annotated[list[AuditEntry], Meta(max_length=MOST_ENTRIES)]
     """What the hub has added to this site's log, oldest first."""
 
@@ -48,12 +49,13 @@ class Exchange:
 
     async def attend(self, link: Link) -> None:
         self._has = self._has or await asyncio.to_thread(stored.last_from_hub, self._store.queries)
-        with suppress(NotFoundError):  # A hub of an older release keeps no audit log.
-            while True:
+        while True:
+            with suppress(FogwardError):  # Whatever it is, it is no reason to stop sync.
                 answer = await link.call(EXCHANGE, Offer(self._audit.public_key, self._has))
                 await self._take(answer)
-                if len(answer.entries) < MOST_ENTRIES:
-                    await asyncio.sleep(EVERY_S)
+                if len(answer.entries) == MOST_ENTRIES:
+                    continue
+            await asyncio.sleep(EVERY_S)
 
     async def _take(self, answer: Answer) -> None:
         if not answer.entries:
@@ -61,9 +63,9 @@ class Exchange:
         queries, site_id = self._store.queries, self._store.log.site_id
         await self._store.log.saved()
         keys = await asyncio.to_thread(self._audit.trusted)
-        if tangle.key_id(answer.key) not in keys:
-            self._audit.trust(answer.key)  # It came over the link, whose other end is proved.
-        keys |= tangle.trusted([answer.key], answer.entries)
+        for public in answer.keys:  # They came over the link, whose other end is proved.
+            if (name := tangle.key_id(public)) not in keys:
+                self._audit.trust(keys.setdefault(name, public))
 
         def check() -> tuple[list[AuditEntry], list[tangle.Flaw]]:
             ours = [each for each in answer.entries if each.site_id == site_id]

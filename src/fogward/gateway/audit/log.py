@@ -17,6 +17,7 @@ from fogward.store.store import Store
 
 REPEAT_AFTER_S = 5 * MINUTE
 ANCHOR_EVERY_S = 2.0
+_ANCHOR_AFTER_ROWS = 1_000_000
 UNANCHORED = "found its anchor missing"
 BEGAN_AGAIN = "began again after damage to the store"
 
@@ -27,8 +28,8 @@ class AuditLog:
         self._keys = store.table(AuditKey)
         self._key_id = ""
         self._epoch: str | None = None
-        self._lately: dict[Deed, float] = {}
-        self._anchored: list[str] | None = None
+        self._lately: dict[tuple[Deed, str | None], float] = {}
+        self._anchored = Anchor("", 0, ())
         self.tips: list[str] = []
 
     @property
@@ -43,11 +44,10 @@ class AuditLog:
         known = anchor.load(self._store.path.parent, log.epoch, keys)
         since = stored.read(queries, known.last_event if known else 0)
         # The anchor's tips are approved even if they are gone, so that their loss stays plain.
-        own = [each for each in since.entries if not (self._at_hub and each.site_id)]
-        self.tips = tangle.tips_after(known.tips if known else (), own)
+        self.tips = tangle.tips_after(known.tips if known else (), self._own(since.entries))
         if key is None:
             # A gateway that was rebuilt has the log, but not the key that signed it.
-            self._new_key({each.deed.about or "" for each in stored.vouching(queries)})
+            self._new_key({each.deed.about for each in self._vouching() if each.deed.about})
         else:
             self._key_id = tangle.key_id(key.public)
         this_epoch = since.last_event >> SEQUENCE_BITS == log.origins[-1].key
@@ -55,7 +55,9 @@ class AuditLog:
             self.write(Deed(act=UNANCHORED, flagged=True))
         if self._store.damaged:
             self.write(Deed(act=BEGAN_AGAIN, flagged=True))
-        if known is None:
+        if known:
+            self._anchored = known
+        else:
             self._save_anchor(Anchor(log.epoch, 0, ()))
 
     def write(self, deed: Deed) -> None:
@@ -65,14 +67,14 @@ class AuditLog:
         parents = random.sample(self.tips, 2) if len(self.tips) > 1 else self.tips * 2
         self.tips = tangle.tips_after(self.tips, [self.sign(tuple(parents), deed, None)])
 
-    def write_once(self, deed: Deed) -> None:
-        """Write it unless it has just been written. A page asks many things, again and again."""
+    def is_new(self, deed: Deed, site_id: str | None = None) -> bool:
+        """Say whether a deed was not seen lately. A page asks many things, again and again."""
         now = self._clock.steady()
         while self._lately and now - next(iter(self._lately.values())) > REPEAT_AFTER_S:
             del self._lately[next(iter(self._lately))]
-        if deed not in self._lately:
-            self._lately[deed] = now
-            self.write(deed)
+        new = (deed, site_id) not in self._lately
+        self._lately.setdefault((deed, site_id), now)
+        return new
 
     def sign(self, parents: tuple[str, ...], deed: Deed, site_id: str | None) -> AuditEntry:
         """Append an entry with the given parents, as a hub does to a site's log."""
@@ -83,7 +85,7 @@ class AuditLog:
 
     def trusted(self) -> dict[str, str]:
         """Return the keys that count, by id, as far as what is committed tells."""
-        return tangle.trusted([self.public_key], stored.vouching(self._store.queries))
+        return tangle.trusted([self.public_key], self._vouching())
 
     def trust(self, public: str, *, flagged: bool = False) -> None:
         self.write(Deed(act=TRUSTED_KEY, about=public, flagged=flagged))
@@ -101,17 +103,27 @@ class AuditLog:
     async def run(self) -> None:
         while True:
             await asyncio.sleep(ANCHOR_EVERY_S)
-            log, tips = self._store.log, self.tips
-            reached = Anchor(log.epoch, log.last_id, tuple(tips))
-            if tips != self._anchored and self._epoch == log.epoch and await log.settled():
+            if (reached := self._due_anchor()) and await self._store.log.settled():
                 await asyncio.to_thread(self._save_anchor, reached)
-                self._anchored = tips
 
     def close(self) -> None:
         """Call it after the last commit."""
-        log = self._store.log
-        if self._epoch == log.epoch and log.failure is None and self.tips != self._anchored:
-            self._save_anchor(Anchor(log.epoch, log.last_id, tuple(self.tips)))
+        if (reached := self._due_anchor()) and self._store.log.failure is None:
+            self._save_anchor(reached)
+
+    def _due_anchor(self) -> Anchor | None:
+        """A start reads the log from the anchor on, so that follows even if the tips stand."""
+        log, last = self._store.log, self._anchored
+        far = log.last_id - last.last_event > _ANCHOR_AFTER_ROWS
+        due = self._epoch == log.epoch and (far or tuple(self.tips) != last.tips)
+        return Anchor(log.epoch, log.last_id, tuple(self.tips)) if due else None
+
+    def _vouching(self) -> list[AuditEntry]:
+        return self._own(stored.vouching(self._store.queries))
+
+    def _own(self, entries: list[AuditEntry]) -> list[AuditEntry]:
+        """What a hub has written into its sites' logs is no part of its own."""
+        return [each for each in entries if not (self._at_hub and each.site_id)]
 
     def _new_key(self, earlier: set[str]) -> None:
         private, old = signing.new_key(), self._keys.only()
@@ -130,6 +142,7 @@ class AuditLog:
 
     def _save_anchor(self, reached: Anchor) -> None:
         anchor.save(self._store.path.parent, reached, self._key.private)
+        self._anchored = reached
 
     @property
     def _key(self) -> AuditKey:

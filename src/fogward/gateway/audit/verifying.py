@@ -20,7 +20,8 @@ from fogward.store import audit as stored
 from fogward.store import database
 from fogward.store.names import Names
 from fogward.store.queries import Queries
-from fogward.store.store import FILE_NAME, SITES_FOLDER
+from fogward.store.site_log import SITES_FOLDER
+from fogward.store.store import FILE_NAME
 
 
 class Verified(Struct):
@@ -34,12 +35,15 @@ class Verified(Struct):
 def verify(data: Path) -> list[Verified]:
     if not (data / FILE_NAME).is_file():
         raise InvalidError(f"there is no store in {data}; name its folder with --data")
-    with _reading(data) as (queries, origin):
+    with reading(data) as (queries, origin):
         roots = [key.public for key in queries.current(AuditKey)]
-        keys = tangle.trusted(roots, stored.vouching(queries)) if roots else {}
+        members = queries.current(Member)
+        sites = {member.id for member in members}
+        vouching = [each for each in stored.vouching(queries) if each.site_id not in sites]
+        keys = tangle.trusted(roots, vouching)
         # The anchor is read first, since a running gateway commits entries before it names them.
         known = anchor.load(data, origin.epoch, list(keys.values()))
-        own, members = stored.read(queries), queries.current(Member)
+        own = stored.read(queries)
     strands: defaultdict[str | None, list[AuditEntry]] = defaultdict(list)
     for entry in own.entries:
         strands[entry.site_id].append(entry)
@@ -57,7 +61,7 @@ def _site(data: Path, member: Member, strand: list[AuditEntry], roots: list[str]
     """A site's log is what its gateway has sent, with what the hub has added to it."""
     folder, copied = data / SITES_FOLDER / member.id, stored.Stored([], 0, [], [])
     if (folder / FILE_NAME).exists():
-        with _reading(folder) as (queries, _):
+        with reading(folder) as (queries, _):
             copied = stored.read(queries, through=stored.received(queries))
     entries = list(dict.fromkeys([*copied.entries, *strand]))
     keys = tangle.trusted(roots, entries)
@@ -80,7 +84,7 @@ def _lost_tips(known: anchor.Anchor | None, entries: list[AuditEntry]) -> list[F
 
 
 @contextmanager
-def _reading(folder: Path) -> Iterator[tuple[Queries, database.Origin]]:
+def reading(folder: Path) -> Iterator[tuple[Queries, database.Origin]]:
     path = folder / FILE_NAME
     try:
         with closing(database.open_reader(path)) as db:

@@ -3,6 +3,7 @@
 import base64
 import re
 import secrets
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -11,6 +12,7 @@ from msgspec import Struct
 from fogward.care.alarms import AlarmBook
 from fogward.care.channels.addresses import same_phone
 from fogward.care.channels.pdu import Text
+from fogward.domain.audit import Deed
 from fogward.domain.errors import NotFoundError
 from fogward.domain.messages import Channel, Contact, Ticket, Topic
 from fogward.domain.records import Priority
@@ -59,6 +61,7 @@ class Answers:
     ) -> None:
         self._directory, self._outbox, self._climbs = directory, outbox, climbs
         self._alarms, self._clock = alarms, clock
+        self.on_answer: Callable[[Deed], None] = lambda deed: None
         self._tickets = store.table(Ticket)
         self._last: dict[tuple[str, str], tuple[Ticket, str]] = {}
 
@@ -124,6 +127,10 @@ class Answers:
             if alarm.id in told:
                 self._alarms.acknowledge(alarm, f"{name} ({how})")
                 self._climbs.excuse(alarm.id, ticket.contact_id)
+                act, actor = "acknowledged an alarm", ticket.contact_id
+                self.on_answer(
+                    Deed(act=act, actor=actor, patient_id=alarm.patient_id, about=alarm.id)
+                )
         return self._standing(ticket)
 
     def _standing(self, ticket: Ticket) -> Standing:

@@ -37,6 +37,7 @@ ALARM_TITLES = {
     "gateway_quiet": "Site has gone quiet",
     "help_stranded": "Call for help has not reached its clinic",
     "sync_trouble": "Site's copy needs a look",
+    "audit_flaw": "Audit log needs a look",
     "store_damaged": "Database damaged",
 }
 """The pages are given these too. Any other kind reads well enough as it is spelled."""

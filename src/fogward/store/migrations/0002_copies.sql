@@ -22,3 +22,6 @@ CREATE TABLE corrections (
     body    TEXT NOT NULL
 ) STRICT;
 CREATE INDEX corrections_by_reach ON corrections (last_id);
+
+-- The audit log's few entries that vouch for a key.
+CREATE INDEX events_vouching ON events (id) WHERE action = 'trusted a key' AND kind = 'AuditEntry';

@@ -2,6 +2,7 @@
 
 from fogward.web.api import (
     alarms,
+    audit,
     backups,
     bluetooth,
     bridge,
@@ -43,6 +44,7 @@ from fogward.web.api import (
 
 _MODULES = (
     alarms,
+    audit,
     backups,
     bluetooth,
     bridge,

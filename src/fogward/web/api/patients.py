@@ -95,11 +95,15 @@ async def list_patients(
 
 
 @post("/api/patients", action="manage_patients")
-async def admit(gateway: TheGateway, who: Caller, data: JSONBody[Admission]) -> Patient:
+async def admit(
+    request: Request, gateway: TheGateway, who: Caller, data: JSONBody[Admission]
+) -> Patient:
     details = data.given()
     if details.pop("unidentified") == bool(data.name):
         raise InvalidError("give either a name, or unidentified: true")
-    return await gateway.saved(gateway.registry.admit(who.name, **details))
+    patient = gateway.registry.admit(who.name, **details)
+    request.state.patient_ids = {patient.id}
+    return await gateway.saved(patient)
 
 
 @post(f"{PATIENT}/readmit", action="manage_patients", status_code=200)

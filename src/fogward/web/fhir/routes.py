@@ -58,6 +58,7 @@ async def read(
     wanted = Search([kind_named(kind)], ids=frozenset([resource_id]), errors=True, count=1)
     results = Results(await _asking(request), wanted)
     if resource := await asyncio.to_thread(next, results.resources(), None):
+        request.state.patient_ids = _subjects([resource])
         return replies.reply(resource)
     raise NotFoundError(f"there is no {kind} with the id {resource_id!r:.60}")
 
@@ -76,7 +77,7 @@ async def of_a_patient(
     wanted = Search.everything(patient_id, pairs, asking.sources)
     url = f"{asking.base}/Patient/{patient_id}/{part}"
     if {"_count", CURSOR} & dict(pairs).keys() or not wanted.count:
-        return await asyncio.to_thread(_page, asking, wanted, url, pairs)
+        return await asyncio.to_thread(_page, request, asking, wanted, url, pairs)
     empty = replies.bundle(moment(asking.sources.now), {"self": _link(url, pairs)}, None, [])
     return Stream(
         replies.streamed(empty, Results(asking, wanted)),
@@ -93,20 +94,31 @@ async def _asking(request: Request) -> Asking:
 async def _searched(request: Request, kind: Kind, pairs: Pairs) -> Response[bytes]:
     asking = await _asking(request)
     wanted = await asyncio.to_thread(Search.of, kind, pairs, asking.sources, asking.base)
-    return await asyncio.to_thread(_page, asking, wanted, f"{asking.base}/{kind.name}", pairs)
+    url = f"{asking.base}/{kind.name}"
+    return await asyncio.to_thread(_page, request, asking, wanted, url, pairs)
 
 
-def _page(asking: Asking, wanted: Search, url: str, pairs: Pairs) -> Response[bytes]:
+def _page(
+    request: Request, asking: Asking, wanted: Search, url: str, pairs: Pairs
+) -> Response[bytes]:
     results, now = Results(asking, wanted), moment(asking.sources.now)
     links = {"self": _link(url, pairs)}
     if not wanted.count:
         return replies.reply(replies.bundle(now, links, results.total(), []))
     page = results.page()
+    request.state.patient_ids = _subjects(page.matches)
     if page.next:
         same = [(name, value) for name, value in pairs if name != CURSOR]
         links["next"] = _link(url, [*same, (CURSOR, page.next.encode())])
     total = None if page.next or wanted.cursor else len(page.matches)
     return replies.reply(replies.bundle(now, links, total, page.matches + page.included))
+
+
+def _subjects(resources: list[Any]) -> set[str]:
+    """Return the patients whom these are about, for the audit log."""
+    references = (each.get("subject") or each.get("patient") for each in resources)
+    own = {each["id"] for each in resources if each["resourceType"] == "Patient"}
+    return own | {each["reference"].rpartition("/")[2] for each in references if each}
 
 
 def _link(url: str, pairs: Pairs) -> str:

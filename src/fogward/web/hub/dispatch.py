@@ -69,7 +69,7 @@ class Dispatch(ASGIMiddleware):
         assert who is not None
         if _NEVER_A_SITES.fullmatch(request.url.path):
             return await next_app(scope, receive, send)
-        site_id = self._site_of(request, who, await _form_of(request))
+        site_id = request.state.site_id = self._site_of(request, who, await _form_of(request))
         reading = request.method in ("GET", "HEAD") or handler.opt["action"] == "view"
         if site_id and (not reading or _NOT_IN_A_COPY.fullmatch(request.url.path)):
             return await (await self._pass_on(request, who, site_id))(scope, receive, send)

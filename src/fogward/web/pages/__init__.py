@@ -2,7 +2,17 @@
 
 from typing import Any
 
-from fogward.web.pages import district, home, messages, monthly, reports, staff, stethoscope, ward
+from fogward.web.pages import (
+    audit,
+    district,
+    home,
+    messages,
+    monthly,
+    reports,
+    staff,
+    stethoscope,
+    ward,
+)
 from fogward.web.pages.rendering import error_page, static_files
 
 __all__ = ["ROUTES", "error_page"]
@@ -10,6 +20,7 @@ __all__ = ["ROUTES", "error_page"]
 ROUTES: list[Any] = [
     *ward.ROUTES,
     *staff.ROUTES,
+    *audit.ROUTES,
     *reports.ROUTES,
     *monthly.ROUTES,
     *messages.ROUTES,
