@@ -45,9 +45,7 @@ def main() -> None:
                 for number in range(REQUESTS):
                     client.patch(f"/api/patients/{patient}", json={"record_number": str(number)})
                 mean, p99 = statistics.mean(times), statistics.quantiles(times, n=100)[-1]
-                print(
-                    f"Added to a request that is logged: {mean * 1e3:.2f} ms, p99 {p99 * 1e3:.2f}"
-                )
+                print(f"Added to a logged request: {mean * 1e3:.2f} ms, p99 {p99 * 1e3:.2f}")
 
                 def fill() -> None:
                     for _ in range(ENTRIES - REQUESTS):

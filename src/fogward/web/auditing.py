@@ -64,6 +64,8 @@ class Auditing:
             connection.scope["path_template"],
         )
         reading = method in ("GET", "HEAD") or action in ("view", "view_own")
+        if action == "read_audit" and status != 403:
+            connection.state.patient_ids = {None}  # Asking who looked is not looking.
         patient_ids = connection.state.get("patient_ids") or {self._patient(connection)}
         ids = filter(_is_id, map(str, connection.path_params.values()))
         site_id, audit = connection.state.get("site_id"), self._gateway.audit
@@ -92,7 +94,8 @@ class Auditing:
                 jar.load(value.decode("latin-1"))
         for cookie in jar.values():
             if who := self._gateway.accounts.identify(cookie.value, "session", "display"):
-                return audit.write(by(who, "signed in"))
+                audit.write(by(who, "signed in"))
+                return
         failed = Deed(act="signed in", refused=True)
         if status == 401 and audit.is_new(failed):
             audit.write(failed)
@@ -122,6 +125,8 @@ def by(who: Principal, act: str) -> Deed:
 def _looking(action: Action, method: str, route: str, one_patient: bool) -> str | None:
     if action == "hold_session" or _NO_PATIENT_IN_IT.fullmatch(route):
         return None
+    if action == "read_audit":
+        return "read the audit log"
     if _EXPORTS.search(route):
         return "exported"
     if one_patient:

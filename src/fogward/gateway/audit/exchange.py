@@ -1,4 +1,4 @@
-"""A gateway's side of sharing the audit log. Its own entries reach the hub with the rest of sync."""
+"""A gateway's side of sharing the audit log. Its own entries go with the rest of sync."""
 
 import asyncio
 from contextlib import suppress

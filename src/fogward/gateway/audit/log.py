@@ -26,7 +26,7 @@ class AuditLog:
     def __init__(self, store: Store, clock: Clock, *, at_hub: bool) -> None:
         self._store, self._clock, self._at_hub = store, clock, at_hub
         self._keys = store.table(AuditKey)
-        self._key_id = ""
+        self._key_id, self._time = "", 0
         self._epoch: str | None = None
         self._lately: dict[tuple[Deed, str | None], float] = {}
         self._anchored = Anchor("", 0, ())
@@ -79,6 +79,8 @@ class AuditLog:
     def sign(self, parents: tuple[str, ...], deed: Deed, site_id: str | None) -> AuditEntry:
         """Append an entry with the given parents, as a hub does to a site's log."""
         time = millis(self._clock.now())
+        # Entries made within a millisecond are still listed in their order.
+        self._time = time = self._time + 1 if 0 <= self._time - time < 1000 else time
         entry = tangle.make(self._key.private, self._key_id, parents, time, deed, site_id)
         self._put(entry)
         return entry

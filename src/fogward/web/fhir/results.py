@@ -41,6 +41,8 @@ class Results:
         self._found = self._merged()
         self._waiting: tuple[Found, Json] | None = None
         self._sent: set[tuple[str, str]] = set()
+        self.subjects: set[str] = set()
+        """The ids of the patients whom the matches so far are about."""
 
     def resources(self) -> Iterator[Json]:
         return filter(None, map(self._match, self._found))
@@ -88,6 +90,10 @@ class Results:
             return None
         if not all(test(resource) for _, test in self._search.tests):
             return None
+        if resource["resourceType"] == "Patient":
+            self.subjects.add(resource["id"])
+        elif subject := resource.get("subject") or resource.get("patient"):
+            self.subjects.add(subject["reference"].removeprefix("Patient/"))
         if self._asking.gateway.site.simulated:
             resource["meta"] = resource.get("meta", {}) | _TEST_DATA
         return resource

@@ -58,7 +58,7 @@ async def read(
     wanted = Search([kind_named(kind)], ids=frozenset([resource_id]), errors=True, count=1)
     results = Results(await _asking(request), wanted)
     if resource := await asyncio.to_thread(next, results.resources(), None):
-        request.state.patient_ids = _subjects([resource])
+        request.state.patient_ids = results.subjects
         return replies.reply(resource)
     raise NotFoundError(f"there is no {kind} with the id {resource_id!r:.60}")
 
@@ -106,19 +106,12 @@ def _page(
     if not wanted.count:
         return replies.reply(replies.bundle(now, links, results.total(), []))
     page = results.page()
-    request.state.patient_ids = _subjects(page.matches)
+    request.state.patient_ids = results.subjects
     if page.next:
         same = [(name, value) for name, value in pairs if name != CURSOR]
         links["next"] = _link(url, [*same, (CURSOR, page.next.encode())])
     total = None if page.next or wanted.cursor else len(page.matches)
     return replies.reply(replies.bundle(now, links, total, page.matches + page.included))
-
-
-def _subjects(resources: list[Any]) -> set[str]:
-    """Return the patients whom these are about, for the audit log."""
-    references = (each.get("subject") or each.get("patient") for each in resources)
-    own = {each["id"] for each in resources if each["resourceType"] == "Patient"}
-    return own | {each["reference"].rpartition("/")[2] for each in references if each}
 
 
 def _link(url: str, pairs: Pairs) -> str:
