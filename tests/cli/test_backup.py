@@ -107,7 +107,7 @@ def flip(data, at):
     ("spoil", "cause"),
     [
         (lambda data: b"", "not a fogward backup"),
-        (lambda data: data.replace(b"backup 1", b"backup 2", 1), "newer fogward"),
+        (lambda data: data.replace(b"backup 1", b"backup 9", 1), "newer fogward"),
         (lambda data: data[:40], "cut off"),
         (lambda data: data[:-1], "cut off"),
         (lambda data: data + b"more", "altered"),

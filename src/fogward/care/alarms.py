@@ -149,6 +149,14 @@ class AlarmBook:
         if alarm.kind not in self.of(patient_id):
             self._keep(copy_for(alarm, patient_id, *self.place_of(patient_id)), "raised", by)
 
+    def take_back(self, alarm: Alarm, *, watched: bool) -> None:
+        """Follow a version that the gateway had lost. An alarm raised since has the first claim."""
+        rival = self.of(alarm.subject).get(alarm.kind, alarm)
+        if alarm.closed is None and (rival.id != alarm.id or not watched):
+            self._close(alarm, "overtaken while it was lost", None)
+        else:
+            self._keep(alarm, "brought back from the hub", None)
+
     def follow_clock(self, seconds: float) -> None:
         """Keep pauses and reminders their true length when the gateway's clock jumps."""
         jump = timedelta(seconds=seconds)

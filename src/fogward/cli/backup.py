@@ -49,12 +49,17 @@ def restore(
         replace: Go on if the folder holds a store, which is kept in a folder within it.
     """
     from fogward.gateway.restore import restore
+    from fogward.store.site_log import SITES_FOLDER
 
     restored, aside = restore(file, data, _passphrase, replace=replace)
     print(f"Restored {data} as it was at {restored.time.astimezone():%Y-%m-%d %H:%M %Z}.")
     if aside:
         print(f"What it held is kept in {aside}.")
-    print("Check that each device is on the right patient, as they may have changed since.")
+    if (data / SITES_FOLDER).is_dir():
+        print("Its gateways will send the rest. Invite again any that have joined since, and")
+        print("revoke again any that were revoked since.")
+    else:
+        print("Check that each device is on the right patient, as they may have changed since.")
 
 
 def _passphrase(*, twice: bool = False) -> str:

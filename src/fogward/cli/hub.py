@@ -1,7 +1,7 @@
 """`fogward hub`: running a hub, and enrolling gateways with it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import App, Parameter
 
@@ -107,6 +107,59 @@ def leave(*, data: Data = DEFAULT_DATA) -> None:
     with connect(data) as client:
         client.delete("/api/hub")
     print("This gateway no longer syncs. Revoke it at the hub, or it will alarm there as quiet.")
+
+
+@app.command
+def rebuild(url: str, code: str, /, *, data: Data = DEFAULT_DATA) -> None:
+    """Make a dead gateway's data folder anew from the hub. If it is cut short, run it again.
+
+    Args:
+        url: The hub, as in https://hub.example.org:8480.
+        code: What `fogward hub invite` printed there for the dead gateway's name.
+    """
+    from fogward.cli import twin
+
+    twin.rebuild(url, code, data)
+
+
+@app.command
+def check(name: str | None = None, /, *, data: HubData | None = None) -> None:
+    """Compare gateways with the hub's copies now. It exits with 1 unless all are alike.
+
+    Args:
+        name: At a hub, one site's name or id. By default, every site.
+        data: The data folder of a running hub, or of a running gateway.
+    """
+    from fogward.cli import twin
+
+    twin.check(name, data or (DEFAULT_HUB_DATA if DEFAULT_HUB_DATA.is_dir() else DEFAULT_DATA))
+
+
+@app.command
+def repair(
+    name: str,
+    row: int,
+    /,
+    *,
+    keep: Literal["gateway", "hub"],
+    data: HubData = DEFAULT_HUB_DATA,
+) -> None:
+    """Settle a row that differs. Both versions are kept as evidence.
+
+    Args:
+        name: The site's name, or its id.
+        row: The row's id, as `fogward hub check` printed it.
+        keep: Whose version both are to hold. If that side lacks the row, it is deleted.
+    """
+    from fogward.cli.console import connect
+
+    with connect(data, part="hub") as client:
+        path = f"/api/sites/{site_named(client, name)}/differences"
+        found = [each for each in client.get(path).json()["items"] if each["row_id"] == row]
+        if len(found) != 1:
+            raise InvalidError(f"{name} has {len(found)} open differences in a row {row}, not one")
+        client.post(f"{path}/{found[0]['id']}/settle", json={"keep": keep})
+    print(f"Both now hold {found[0]['table']} {row} as the {keep} had it.")
 
 
 def site_named(client: "httpx.Client", name: str) -> str:

@@ -14,24 +14,24 @@ class Beds:
 
     def __init__(self, beds: Table[Bed], patients: Table[Patient]) -> None:
         self._table = beds
-        self._beds = {_key(bed.ward, bed.name): bed for bed in beds}
+        self._beds = {bed_key(bed.ward, bed.name): bed for bed in beds}
         self._wards = {each.ward.casefold(): each.ward for each in (*beds, *patients) if each.ward}
-        self._occupants = {_key(p.ward, p.bed): p.id for p in patients if p.bed}
+        self._occupants = {bed_key(p.ward, p.bed): p.id for p in patients if p.bed}
 
     def all(self) -> list[tuple[Bed, str | None]]:
         """Return each bed with its patient's id, in walking order."""
         beds = sorted(self._beds.values(), key=lambda bed: place_order(bed.ward, bed.name))
-        return [(bed, self._occupants.get(_key(bed.ward, bed.name))) for bed in beds]
+        return [(bed, self._occupants.get(bed_key(bed.ward, bed.name))) for bed in beds]
 
     def place(self, patient: Patient, before: Patient | None, by: str | None) -> Patient:
         """Put a patient where their record says, and return it with the names as they are spelt."""
         ward, name = (patient.ward or "").strip(), (patient.bed or "").strip()
-        key = _key(ward, name)
+        key = bed_key(ward, name)
         if self._occupants.get(key, patient.id) != patient.id:
             raise ConflictError(f"bed {name} is taken; move or discharge that patient first")
         spelt = self._wards.setdefault(ward.casefold(), ward) if ward else None
         if before and before.bed:
-            del self._occupants[_key(before.ward, before.bed)]
+            del self._occupants[bed_key(before.ward, before.bed)]
         if not name:
             return replace(patient, ward=spelt, bed=None)
         if key not in self._beds:
@@ -46,5 +46,5 @@ def place_order(ward: str | None, bed: str | None) -> tuple[str, bool, list[tupl
     return (ward or "").casefold(), not bed, [(int(digits or -1), text) for digits, text in parts]
 
 
-def _key(ward: str | None, bed: str) -> tuple[str, str]:
+def bed_key(ward: str | None, bed: str) -> tuple[str, str]:
     return (ward or "").casefold(), bed.casefold()

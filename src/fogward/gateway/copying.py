@@ -19,6 +19,7 @@ from fogward.domain.errors import ConflictError, StoreError
 from fogward.domain.storage import BackupKey
 from fogward.gateway import archive
 from fogward.store import snapshot
+from fogward.store.site_log import site_folders
 from fogward.store.store import Store
 
 DRAFT = ".partial"
@@ -42,6 +43,7 @@ async def copy(store: Store, file: Path, key: BackupKey, time: datetime) -> int:
         raise ConflictError(f"cannot write {file}: {error.strerror}") from None
     finally:
         with suppress(OSError):
+            await asyncio.to_thread(archive.scratch(store.path.parent).unlink, missing_ok=True)
             await asyncio.to_thread(draft.unlink)
 
 
@@ -51,9 +53,10 @@ def _begin(store: Path, file: Path, draft: Path) -> BinaryIO:
         raise ConflictError("a backup does not belong in the data folder; choose another place")
     if file.exists() and file.stat().st_size and not archive.is_backup(file):
         raise ConflictError(f"{file} exists and is not a fogward backup; choose another name")
-    need, free = store.stat().st_size, shutil.disk_usage(file.parent).free
+    copies = [(folder / store.name).stat().st_size for folder in site_folders(store.parent)]
+    need, free = store.stat().st_size + sum(copies), shutil.disk_usage(file.parent).free
     if file.parent.stat().st_dev == store.stat().st_dev:
-        need += SPARE_BYTES
+        need += SPARE_BYTES + max(copies, default=0)
     if free < need:
         raise ConflictError(
             f"{file.parent} has {free >> 20:,} MB free, and a backup needs {need >> 20:,} MB"

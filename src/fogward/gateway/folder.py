@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 from fogward.domain.errors import ConflictError, InvalidError
 
 WAIT_S = 30.0
+REBUILDING = "rebuilding"
 
 
 class InUseError(ConflictError):
@@ -31,7 +32,7 @@ class Folder:
         self._lock = FileLock(path / "lock", mode=0o600)
 
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def held(self, *, rebuilding: bool = False) -> Iterator[None]:
         """Hold the folder, making it if need be. Waits for a command, but not for a gateway."""
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -40,6 +41,11 @@ class Folder:
             raise InvalidError(f"cannot use {self.path} for data: {error.strerror}") from None
         try:
             self._console.unlink(missing_ok=True)  # A gateway that was killed leaves its own.
+            if not rebuilding and any((self.path / REBUILDING).glob("*.db")):
+                raise ConflictError(
+                    f"{self.path} holds a rebuild that has not finished; run `fogward hub rebuild` "
+                    f"again, or delete {self.path / REBUILDING} to give it up"
+                )
             yield
         finally:
             self._lock.release()

@@ -47,6 +47,8 @@ from fogward.gateway.registry import Registry
 from fogward.gateway.stethoscope.desk import Stethoscope
 from fogward.gateway.system_watch import GATEWAY, SystemWatch
 from fogward.gateway.uplink.sender import Ward
+from fogward.gateway.uplink.twin import Twin
+from fogward.gateway.uplink.twin_in_force import InForce
 from fogward.gateway.uplink.uplink import Uplink
 from fogward.gateway.views import Check, Status
 from fogward.gateway.waveforms import WaveformStage
@@ -157,7 +159,10 @@ class Gateway:
         exchange = Exchange(store, self.audit, clock)
         self.uplink.jobs.append(exchange.attend)
         self.messages.answers.on_answer = self.audit.write
-        parts = (exchange, self.messages, self.adapters.bridge, self.uplink)
+        in_force = InForce(store, self.registry, self.accounts, self.alarms, clock)
+        self.twin = Twin(store, in_force, self.monitor, self.waveforms, clock)
+        self.uplink.jobs.append(self.twin.attend)
+        parts = (exchange, self.twin, self.messages, self.adapters.bridge, self.uplink)
         self.system.more_verdicts += [part.verdicts for part in parts]
         self.mqtt_urls: list[str] = []
         self.ca_file: Path | None = None

@@ -30,10 +30,15 @@ class Registry:
         self._clock = clock
         self.patients = store.table(Patient)
         self.devices = store.table(Device)
-        self.beds = Beds(store.table(Bed), self.patients)
-        self.assignments = Assignments(store.table(Assignment))
+        self._beds, self._periods = store.table(Bed), store.table(Assignment)
+        self.index_again()
         self.on_patient: Callable[[Patient, str | None], None] = lambda patient, by: None
         self.on_device: Callable[[Device, str | None], None] = lambda device, by: None
+
+    def index_again(self) -> None:
+        """Follow records that have changed in their tables by another way than this."""
+        self.beds = Beds(self._beds, self.patients)
+        self.assignments = Assignments(self._periods)
 
     # Patients
 

@@ -14,10 +14,12 @@ from fogward.gateway import archive, backups
 from fogward.gateway.folder import Folder
 from fogward.security import encryption
 from fogward.store import database
+from fogward.store.site_log import SITES_FOLDER
 from fogward.store.store import FILE_NAME, Store
 
 # A WAL left beside another database would corrupt it. The store is last, as what shows a whole one.
-_PARTS = (archive.TLS_FOLDER, f"{FILE_NAME}-wal", f"{FILE_NAME}-shm", FILE_NAME)
+_FOLDERS = (archive.TLS_FOLDER, SITES_FOLDER)
+_PARTS = (*_FOLDERS, f"{FILE_NAME}-wal", f"{FILE_NAME}-shm", FILE_NAME)
 
 
 def restore(
@@ -66,8 +68,7 @@ def _workplace(data: Path) -> Iterator[Path]:
 
 
 def _unpack(source: BinaryIO, private_key: str, draft: Path) -> archive.Manifest:
-    with archive.create_private(draft / FILE_NAME) as store:
-        manifest = archive.read_store(source, private_key, store)
+    manifest = archive.read_stores(source, private_key, draft)
     tls = draft / archive.TLS_FOLDER
     for name in manifest.authority.keys() & archive.AUTHORITY:
         tls.mkdir(mode=0o700, exist_ok=True)
@@ -92,8 +93,8 @@ async def _begin_epoch(draft: Path, backup: Backup, clock: Clock) -> None:
 
 def _swap(draft: Path, data: Path, clock: Clock) -> Path | None:
     aside, old = None, [name for name in _PARTS if (data / name).exists()]
-    if archive.TLS_FOLDER in old and not (draft / archive.TLS_FOLDER).exists():
-        old.remove(archive.TLS_FOLDER)  # It was made after the backup, and devices trust it.
+    # A folder that the backup lacks stays: devices trust the one, and the other is a hub's sites.
+    old = [name for name in old if name not in _FOLDERS or (draft / name).exists()]
     if old:
         aside = data / f"replaced-{clock.moment():%Y%m%d-%H%M%S-%f}"
         aside.mkdir(mode=0o700)

@@ -5,6 +5,7 @@ All but the times at which sites were heard is derived from their copies.
 
 import threading
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -60,8 +61,12 @@ class Catalogue:
             self._write(_ENTER, entries)
             self.version += 1
 
-    def forget(self, site_id: str) -> None:
-        self._write("DELETE FROM entries WHERE site = ?", [(site_id,)])
+    def forget(self, site_id: str, ids: list[str] | None = None) -> None:
+        """Drop some of a site's entries, or all."""
+        if ids is None:
+            self._write("DELETE FROM entries WHERE site = ?", [(site_id,)])
+        else:
+            self._write("DELETE FROM entries WHERE site = ? AND id = ?", [*product([site_id], ids)])
         self.version += 1
 
     def heard(self) -> dict[str, float | None]:

@@ -21,6 +21,7 @@ from fogward.hub.catalogue import Catalogue
 from fogward.hub.members import Members
 from fogward.hub.orders import OrderBook
 from fogward.hub.site import HubSite
+from fogward.hub.twin import Twins
 from fogward.hub.views import Views
 from fogward.hub.witness import Witnesses
 from fogward.store import wire
@@ -63,6 +64,10 @@ class Hub:
         self.witnesses = Witnesses(own, self.members)
         self.on_link.append(self.witnesses.attend)
         self.more_verdicts.append(self.witnesses.verdicts)
+        self.twins = Twins(own, self.members, self.site)
+        self.on_link.append(self.twins.attend)
+        self.more_verdicts.append(self.twins.verdicts)
+        self.jobs.append(self.twins.run)
         self._load_sites()
 
     def site(self, site_id: str) -> HubSite:
@@ -131,7 +136,7 @@ class Hub:
         lively = site.link and self._clock.steady() - site.heard < _LIVELY_S
         if lively and site.hello and site.hello.origins != hello.origins:
             raise ConflictError(f"another gateway is linked as {member.name}")
-        if hello.zone != member.zone:
+        if hello.zone and hello.zone != member.zone:
             self.members.all.change(member, "zone changed", zone=_checked_zone(hello.zone))
         if self._attending.get(site.id) is not receiving:
             self.hang_up(site.id)

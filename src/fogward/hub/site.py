@@ -16,9 +16,9 @@ from fogward.gateway.uplink.link import Link
 from fogward.hub.catalogue import KINDS, Catalogue
 from fogward.store.copy import Copy, DivergedError
 from fogward.store.rows import as_json
-from fogward.store.shipment import Positions, Rows, Shipment
+from fogward.store.shipment import Part, Positions, Rows, Shipment
 from fogward.store.store import FILE_NAME
-from fogward.store.wire import MismatchError
+from fogward.store.wire import MismatchError, Row
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +28,8 @@ _REPORT_AGAIN_S = 10 * MINUTE
 _CLOCKS_AGREE_S = 3.0
 IN_TOUCH_S = 30.0
 """A gateway that is linked says something more often than this, however slow its link."""
+_NEWEST = "SELECT events.* FROM records JOIN events ON events.id = event WHERE"
+_AMONG = "(SELECT value FROM json_each(?))"
 
 
 class HubSite:
@@ -96,10 +98,23 @@ class HubSite:
         """Let go of the copy's file until it is next needed."""
         await asyncio.shield(self._in_turn(self._close))
 
+    async def replace(self, part: Part, old: Row | None, new: Row | None) -> None:
+        """Repair one row of the copy."""
+
+        def repair(copy: Copy) -> None:
+            copy.replace(part, old, new)
+            if part == "events":
+                ids = [row[3] for row in (old, new) if row]
+                events = copy.rows(f"{_NEWEST} records.id IN {_AMONG}", (as_json(ids),))
+                self._catalogue.forget(self.id, ids)
+                self._catalogue.enter(self.id, events)
+            self.records_version += 1
+
+        await self.with_copy(repair)
+
     def catalogue_again(self) -> None:
         """Enter what the copy holds in a catalogue that lacks it."""
-        query = """SELECT events.* FROM records JOIN events ON events.id = event
-            WHERE records.kind IN (SELECT value FROM json_each(?))"""
+        query = f"{_NEWEST} records.kind IN {_AMONG}"
         if self.path.exists():
             # One bad copy must not stop the hub. Its gateway's next greeting deals with it.
             with suppress(DivergedError, StoreError):

@@ -48,8 +48,7 @@ class Accounts:
         self._credentials = credentials
         self._by_digest: dict[str, Credential] = {}
         self._newest_at: dict[str | None, str] = {}
-        for credential in credentials:
-            self._index(credential)
+        self.index_again()
         self._clock = clock
         self.passwords = Passwords()
         # A name is throttled per address, so that nobody can lock a nurse out from elsewhere.
@@ -97,6 +96,13 @@ class Accounts:
         )
         self._index(self._credentials.put(credential, "issued", by))
         return secret
+
+    def index_again(self) -> None:
+        """Follow credentials that have changed in their table by another way than this."""
+        self._by_digest.clear()
+        self._newest_at.clear()
+        for credential in self._credentials:
+            self._index(credential)
 
     def in_force(self) -> list[Credential]:
         return [each for each in self._credentials if self._valid(each.digest, each.kind)]

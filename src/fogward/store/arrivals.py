@@ -1,7 +1,7 @@
 """Takes rows that were written elsewhere into a store, in any order and any number of times."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 
 import apsw
@@ -11,9 +11,11 @@ from fogward.domain.records import Correction
 from fogward.store import indexes, recharting
 from fogward.store.batch import insert
 from fogward.store.names import Names
-from fogward.store.rows import as_json
+from fogward.store.rows import as_json, millis
 from fogward.store.shipment import Rows, origin_of
 from fogward.store.wire import Row, Table
+
+UNFIT = (apsw.ConstraintError, apsw.MismatchError, apsw.SQLError, msgspec.DecodeError)
 
 _KIND, _RECORD, _BODY = 2, 3, 7
 _SHARED = "id INTEGER PRIMARY KEY, source, patient, time, delay, skew, flags, boot, counter"
@@ -74,6 +76,30 @@ def take(db: apsw.Connection, rows: Rows, *, receipts: bool = False) -> None:
     db.executemany(_RECEIVE, [(part, origin_of(part, last), last) for part, last in rows.through])
 
 
+def take_what_fits(db: apsw.Connection, rows: Rows, now: float, *, receipts: bool = False) -> int:
+    """Take rows, and return how many could not be stored and have been set aside.
+
+    One such row must not hold up all those behind it.
+    """
+    with suppress(*UNFIT), db:
+        take(db, rows, receipts=receipts)
+        return 0
+    unfit, filings = 0, {filing.event: [filing] for filing in rows.filings}
+    with db:
+        take(db, Rows(rows.names, {}, [], rows.through))
+        for table, some in rows.tables.items():
+            for row in some:
+                single = Rows([], {table: [row]}, filings.get(row[0], []), [])
+                try:
+                    with db:
+                        take(db, single, receipts=receipts)
+                except UNFIT as error:
+                    kept = (millis(now), table, str(error), msgspec.msgpack.encode(row))
+                    db.execute("INSERT INTO set_aside VALUES (NULL, ?, '', ?, ?, ?)", kept)
+                    unfit += 1
+    return unfit
+
+
 def _correct(db: apsw.Connection, event: Row) -> None:
     fix = msgspec.json.decode(event[_BODY], type=Correction)
     known = (event[_RECORD], fix.last_id, event[_BODY])
@@ -94,11 +120,14 @@ def _stage(db: apsw.Connection, table: Table, rows: list[Row]) -> int:
 
 def _index(db: apsw.Connection, first_id: int, *, receipts: bool) -> None:
     if db.execute("SELECT 1 FROM names WHERE same_as IS NOT NULL LIMIT 1").get:
+        # Pruning finds a chunk's index entry by the row's own key, or by these.
+        db.execute("""INSERT OR IGNORE INTO moved_chunks SELECT new_chunks.id, same_as
+            FROM new_chunks JOIN names ON key = patient WHERE same_as IS NOT NULL""")
         for stage in ("new_readings", "new_chunks"):
             for column in ("patient", "source"):
                 db.execute(f"""UPDATE {stage} SET {column} = same_as FROM names
                     WHERE key = {column} AND same_as IS NOT NULL""")
-    earlier = "SELECT body FROM corrections WHERE last_id >= ? ORDER BY +turn"
+    earlier = "SELECT body FROM corrections WHERE last_id >= ? ORDER BY last_id, turn"
     if bodies := list(db.execute(earlier, (first_id,))):
         names = Names(db)
         for (body,) in bodies:

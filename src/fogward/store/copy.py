@@ -6,20 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import apsw
-import msgspec
 
 from fogward.domain.errors import ConflictError, StoreError
-from fogward.store import arrivals, database
+from fogward.store import arrivals, database, twin_repair
 from fogward.store.database import Origin
 from fogward.store.indexes import SUMMARY_WIDTHS_MS
 from fogward.store.names import Names
-from fogward.store.rows import millis
-from fogward.store.shipment import TABLES, Positions, Rows
+from fogward.store.shipment import TABLES, Part, Positions, Rows
+from fogward.store.twin_reader import Reader
+from fogward.store.wire import Row
 
 _NO_END = 1 << 62
 _CACHE_KB = 16 << 10
 _CHECKPOINT_PAGES = 1000
-_UNFIT = (apsw.ConstraintError, apsw.MismatchError, apsw.SQLError, msgspec.DecodeError)
 
 _ERASE = f"""
     DELETE FROM readings WHERE id IN (SELECT id FROM chart_index WHERE patient = :chart);
@@ -44,14 +43,16 @@ def _explained() -> Iterator[None]:
         raise StoreError(f"the copy could not be saved: {error}") from error
 
 
-class Copy:
-    """Use it from one thread at a time."""
+class Copy(Reader):
+    """Use it from one thread at a time.
+
+    The twin check reaches readings and chunks only by `replace` and the methods of `Reader`.
+    """
 
     @_explained()
-    def __init__(self, path: Path, *, receipts: bool = False) -> None:
-        """`receipts` is for a copy that is to become a gateway's store."""
-        self.path, self._receipts = path, receipts
-        self._db = db = database.open_writer(path)
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        super().__init__(db := database.open_writer(path))
         db.pragma("cache_size", -_CACHE_KB)
         db.pragma("wal_autocheckpoint", _CHECKPOINT_PAGES)
         db.pragma("journal_size_limit", 8 << 20)
@@ -64,7 +65,7 @@ class Copy:
     @_explained()
     def follow(self, origins: Sequence[Origin], last_id: int) -> Positions:
         """Return how much is here of the log with these origins, which ends at `last_id`."""
-        known = {origin.key: origin for origin in database.origins(self._db)}
+        known = {origin.key: origin for origin in self.origins()}
         if any(known.get(origin.key, origin) != origin for origin in origins):
             raise DivergedError("it has been restored twice from before the same moment")
         positions = self.positions()
@@ -76,6 +77,9 @@ class Copy:
         database.add_origins(self._db, origins)
         return positions
 
+    def origins(self) -> list[Origin]:
+        return database.origins(self._db)
+
     def positions(self) -> Positions:
         positions = Positions()
         for part, row_id in self._db.execute("SELECT part, id FROM received"):
@@ -85,11 +89,12 @@ class Copy:
     @_explained()
     def take(self, rows: Rows, now: float) -> int:
         """Commit rows. Return how many could not be stored, and have been set aside."""
-        try:
-            self._commit(rows)
-        except _UNFIT:
-            return self._commit_singly(rows, now)
-        return 0
+        return arrivals.take_what_fits(self._db, rows, now)
+
+    @_explained()
+    def replace(self, part: Part, old: Row | None, new: Row | None) -> None:
+        """Replace, add or delete one row, and bring the indexes into line."""
+        twin_repair.replace(self._db, part, old, new)
 
     @_explained()
     def rows(self, query: str, arguments: Sequence[Any] = ()) -> list[Any]:
@@ -106,30 +111,3 @@ class Copy:
 
     def close(self) -> None:
         self._db.close()
-
-    def _commit(self, rows: Rows) -> None:
-        with self._db:
-            arrivals.take(self._db, rows, receipts=self._receipts)
-
-    def _commit_singly(self, rows: Rows, now: float) -> int:
-        """One row that cannot be stored must not hold up all those behind it."""
-        unfit = 0
-        with self._db:
-            self._commit(Rows(rows.names, {}, [], []))
-            for single in _singly(rows):
-                try:
-                    self._commit(single)
-                except _UNFIT as error:
-                    ((table, (row,)),) = single.tables.items()
-                    kept = (millis(now), table, str(error), msgspec.msgpack.encode(row))
-                    self._db.execute("INSERT INTO set_aside VALUES (NULL, ?, '', ?, ?, ?)", kept)
-                    unfit += 1
-            self._commit(Rows([], {}, [], rows.through))
-        return unfit
-
-
-def _singly(rows: Rows) -> Iterator[Rows]:
-    filings = {filing.event: [filing] for filing in rows.filings}
-    for table, some in rows.tables.items():
-        for row in some:
-            yield Rows([], {table: [row]}, filings.get(row[0], []), [])

@@ -179,6 +179,13 @@ class Log:
             self._batch.names += (key, name)
         return key
 
+    def learn(self, key: int, name: str) -> None:
+        """Know a name from an earlier epoch before its rows arrive, so it is given no new key."""
+        if key not in self.names.ids:
+            self.names.ids[key] = name
+            if self.names.keys.setdefault(name, key) == key:
+                self._batch.names += (key, name)
+
     def after_commit(self, done: Done) -> None:
         """Call back once everything appended so far is on disk, or has failed to get there."""
         self._batch.waiting.append(done)

@@ -14,7 +14,7 @@ class Names:
         self.keys: dict[str, int] = {}
         self.read(db)
         own = (key for key in self.ids if key >> KEY_BITS == origin)
-        self._last = max(own, default=origin << KEY_BITS)
+        self.last = max(own, default=origin << KEY_BITS)
 
     def read(self, db: apsw.Connection) -> None:
         """Learn the names that another writer has added."""
@@ -23,9 +23,16 @@ class Names:
             self.keys.setdefault(name, same_as or key)
 
     def add(self, name: str) -> int:
-        self._last += 1
-        self.keys[name], self.ids[self._last] = self._last, name
-        return self._last
+        self.last += 1
+        self.keys[name], self.ids[self.last] = self.last, name
+        return self.last
+
+    def rename(self, key: int, name: str) -> None:
+        """Follow a repair of the table."""
+        if self.keys.get(old := self.ids.get(key, "")) == key:
+            del self.keys[old]
+        self.ids[key] = name
+        self.keys.setdefault(name, key)
 
     def find(self, name: str) -> int:
         """Return the key, or one that matches no row."""

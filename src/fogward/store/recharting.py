@@ -18,7 +18,8 @@ SLICE_MS = 2 * indexes.HOUR_MS
 
 _CHOSEN = """
     i.patient = :origin AND i.time BETWEEN :since AND :until AND i.id <= :last_id
-    AND row.source = coalesce(:source, row.source)
+    AND (:source IS NULL OR row.source = :source
+        OR row.source IN (SELECT key FROM names WHERE same_as = :source))
     AND (:ids IS NULL OR i.id IN (SELECT value FROM json_each(:ids)))
 """
 _READINGS = f"""FROM json_each('{list(STORED_NAMES)}') AS code

@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib import import_module
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 from msgspec import Struct
 
@@ -29,6 +29,10 @@ _BULK = {"events": "octet_length(body)", "readings": "0", "chunks": "length(samp
 
 class UnreadableError(StoreError):
     """The next row lies in a damaged part of the file."""
+
+
+class Querying(Protocol):
+    def rows(self, query: str, arguments: Any = (), /) -> list[Any]: ...
 
 
 class Positions(Struct):
@@ -94,8 +98,12 @@ def origin_of(part: Part, row_id: int) -> int:
 
 def local_kinds() -> str:
     """Return, as a JSON array, the kinds of record that never leave this machine."""
+    return as_json(sorted(name for name, kind in kinds().items() if kind.local))
+
+
+def kinds() -> dict[str, type[Record]]:
     _import_kinds()
-    return as_json(sorted({kind.__name__ for kind in _kinds(Record) if kind.local}))
+    return {kind.__name__: kind for kind in _kinds(Record)}
 
 
 def shipped(table: Table) -> str:
@@ -133,7 +141,7 @@ def read(
     return rows, size, False
 
 
-def filings(queries: Queries, events: Sequence[Row]) -> list[Filing]:
+def filings(queries: Querying, events: Sequence[Row]) -> list[Filing]:
     """Return the filing of each event that no later one has replaced."""
     if not events:
         return []

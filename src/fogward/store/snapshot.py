@@ -48,6 +48,21 @@ def check(path: Path) -> None:
         raise StoreError(f"the store is damaged ({' '.join(str(verdict).split())})")
 
 
+def take(path: Path, still: Path) -> None:
+    """Write out a hub's copy as it is at one moment, while the hub goes on adding to it."""
+    still.unlink(missing_ok=True)
+    still.touch(mode=0o600)
+    try:
+        with closing(database.open_reader(path)) as db, closing(apsw.Connection(str(still))) as to:
+            to.pragma("journal_mode", "off")
+            to.pragma("synchronous", "off")
+            with to.backup("main", db, "main") as copying:
+                copying.step()
+        check(still)
+    except (apsw.Error, StoreError) as error:
+        raise StoreError(f"the copy in {path.parent} cannot be backed up: {error}") from error
+
+
 async def _hold(store: Store) -> None:
     for _ in range(_TRIES):
         try:

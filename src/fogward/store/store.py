@@ -65,6 +65,11 @@ class Store:
         return table
 
     @property
+    def tables(self) -> dict[str, Table[Any]]:
+        """The tables that are loaded, by the name of their kind."""
+        return {table.kind.__name__: table for table in self._tables}
+
+    @property
     def size(self) -> int:
         return sum(file.stat().st_size for file in self.path.parent.glob(f"{FILE_NAME}*"))
 

@@ -12,7 +12,7 @@ from fogward.store.log import Log
 
 class Table(Generic[R]):
     def __init__(self, kind: type[R], records: list[R], log: Log) -> None:
-        self._kind = kind
+        self.kind = kind
         self._log = log
         self._records = {record.id: record for record in records}
 
@@ -23,7 +23,7 @@ class Table(Generic[R]):
         try:
             return self._records[record_id]
         except KeyError:
-            noun = self._kind.__name__.lower()
+            noun = self.kind.__name__.lower()
             raise NotFoundError(f"there is no {noun} with the id {record_id!r:.60}") from None
 
     def __iter__(self) -> Iterator[R]:
@@ -39,6 +39,10 @@ class Table(Generic[R]):
     def put(self, record: R, action: str, by: str | None = None, note: str | None = None) -> R:
         """Make this the record's newest version."""
         self._log.put(record, action, by, note)
+        return self.adopt(record)
+
+    def adopt(self, record: R) -> R:
+        """Hold a version that the log has already."""
         if record.current:
             self._records[record.id] = record
         else:

@@ -28,11 +28,14 @@ class Joined(Struct, kw_only=True):
     site_id: str
     name: str
     token: str
+    origins: list[Origin] = []
+    """Those of the hub's copy, for a rebuild to follow on from."""
 
 
 class Hello(Struct, kw_only=True):
     version: _Text
-    zone: _Text
+    zone: _Text | None = None
+    """None from a rebuild, which is not yet a gateway."""
     origins: Annotated[list[Origin], Meta(min_length=1, max_length=8192)]
     last_id: int
     started: Annotated[datetime, Meta(tz=True)] | None = None

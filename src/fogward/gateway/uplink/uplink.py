@@ -178,7 +178,7 @@ class Uplink:
                 for job in (*jobs, sender.send_alarms(), sender.send_log()):
                     tasks.create_task(job)
         except* Exception as group:
-            fault = _first(group)
+            fault = first_error(group)
             if not isinstance(fault, FogwardError):
                 logger.error("Sync failed, and starts again.", exc_info=fault)
             elif self.link:
@@ -258,5 +258,5 @@ class Uplink:
         return [origin.key for origin in self._store.log.origins]
 
 
-def _first(error: Exception) -> Exception:
-    return _first(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
+def first_error(error: Exception) -> Exception:
+    return first_error(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error

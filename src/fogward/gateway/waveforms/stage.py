@@ -54,6 +54,8 @@ class WaveformStage:
         self._caught_up = asyncio.Event()
         self._caught_up.set()
         self.ready = False
+        self.floor = 0
+        """No chunk up to this id is analysed: they come back from the hub, and were long ago."""
         self.on_live_ecg: Callable[[list[Chunk]], None] = lambda chunks: None
         # What the store could not take must still be watched.
         store.on_unsaved = lambda batch: self._unsaved.extend(batch.chunk_rows()[:PASS_CHUNKS])
@@ -166,7 +168,7 @@ class WaveformStage:
         if self._starts is None:
             self._starts = self._rewind()
         held, self._held = self._held, []
-        rows = self._queries.chunks_after(self._position, PASS_CHUNKS)
+        rows = self._queries.chunks_after(max(self._position, self.floor), PASS_CHUNKS)
         news.more = len(rows) == PASS_CHUNKS
         for row, again in (
             *held,

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from fogward.web.hub import lists, live, pages, sites, sync
+from fogward.web.hub import lists, live, pages, sites, sync, twin
 
-_ROUTES = [*lists.ROUTES, *live.ROUTES, *pages.ROUTES, *sites.ROUTES, *sync.ROUTES]
+_ROUTES = [*lists.ROUTES, *live.ROUTES, *pages.ROUTES, *sites.ROUTES, *sync.ROUTES, *twin.ROUTES]
 
 
 def in_place_of(routes: list[Any]) -> list[Any]:

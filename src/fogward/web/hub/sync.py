@@ -21,7 +21,10 @@ async def join(request: Request, hub: TheHub, data: JSONBody[Joining]) -> Joined
     address = request.client.host if request.client else ""
     member, token = hub.members.join(data.secret, data.site_id, address)
     hub.hang_up(member.id)
-    return await hub.own.saved(Joined(site_id=member.id, name=member.name, token=token))
+    joined = Joined(site_id=member.id, name=member.name, token=token)
+    if data.site_id is None:
+        joined.origins = await hub.site(member.id).with_copy(lambda copy: copy.origins())
+    return await hub.own.saved(joined)
 
 
 @websocket(LINK_PATH, action="enter")
