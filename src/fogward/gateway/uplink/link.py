@@ -73,18 +73,14 @@ class Link:
         self._answerers[call.name] = (call.question, answerer)
 
     async def call(self, call: Call[Q, A], question: Q) -> A:
-        """A caller that is cancelled gives up the answer, but leaves no half of a message."""
-        calling = asyncio.ensure_future(self._call(call, question))
-        calling.add_done_callback(lambda done: done.cancelled() or done.exception())
-        return await asyncio.shield(calling)
-
-    async def _call(self, call: Call[Q, A], question: Q) -> A:
+        asked = _encode((call.name, question))
         async with self._room:
             while (number := self._next_number()) in self._asked:
                 pass
             answered = self._asked[number] = asyncio.get_running_loop().create_future()
             try:
-                await self._send(number, 0, _encode((call.name, question)))
+                # A caller that is cancelled must leave no half of a message at the other end.
+                await asyncio.shield(self._send(number, 0, asked))
                 flags, data = await answered
             finally:
                 del self._asked[number]

@@ -18,7 +18,7 @@ from fogward.store.shipment import Positions, Rows, Shipment
 from fogward.store.store import Store
 
 GATHER_S = 4.0
-"""How long rows gather once there is no backlog. Alarms do not wait."""
+"""How long rows gather with no backlog, or half that while a patient is watched at the hub."""
 WAVEFORM_TURNS = 5
 """Waveforms gather this many times as long, since a longer run packs better. Urgent ones do not."""
 IDLE_S = 10.0
@@ -100,7 +100,9 @@ class Sender:
                     self._fit_batches(self._since(last_sent))
                     continue
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._hurry.wait(), GATHER_S)
+                    await asyncio.wait_for(
+                        self._hurry.wait(), GATHER_S / (2 if self._watched else 1)
+                    )
                 self._hurry.clear()
         finally:
             if coming:
