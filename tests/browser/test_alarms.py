@@ -131,7 +131,8 @@ def test_an_ended_session_is_as_loud_as_a_lost_connection(gateway, visit):
     page = visit("/devices")
     expect(page.locator("#devices")).to_contain_text("Never sent")
     turn_sound_on(page)
-    gateway.skip(8 * 24 * 3600)
+    (session,) = gateway.get("/api/sessions")["items"]
+    gateway.api.delete(f"/api/sessions/{session['id']}")
     expect(page.locator("#banner")).to_contain_text("Signed out")
     expect(page.locator("#devices")).to_contain_text("Not live")
     hear(page, HIGH)

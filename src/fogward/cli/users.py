@@ -52,6 +52,8 @@ def add(
 def reset(name: str, /, *, data: Data = DEFAULT_DATA) -> None:
     """End a user's sessions, and print a one-time link with which they choose a new password.
 
+    Their passkeys and codes are removed too, so this lets in an admin who has lost them all.
+
     Args:
         name: What they sign in as. A disabled user is enabled again.
     """
@@ -63,7 +65,8 @@ def reset(name: str, /, *, data: Data = DEFAULT_DATA) -> None:
         if user_id is None:
             raise NotFoundError(f"there is no user called {name!r}; see `fogward user list`")
         client.patch(f"/api/users/{user_id}", json={"disabled": False})
-        user = client.post(f"/api/users/{user_id}/reset", json={}).json()
+        user = client.post(f"/api/users/{user_id}/reset", json={"clear_factors": True}).json()
+    print(f"{user['name']} now has no password and no second factor.", file=sys.stderr)
     _print_link(user, data)
 
 

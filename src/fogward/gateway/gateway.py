@@ -19,6 +19,7 @@ from fogward.domain.conditions import Condition
 from fogward.domain.errors import NotFoundError, StoreError
 from fogward.domain.home import Phone
 from fogward.domain.records import Alarm, Credential, User
+from fogward.domain.sign_in import Factors, IdleLock, Sitting
 from fogward.domain.sync import Fault
 from fogward.domain.time import HOUR, Clock
 from fogward.gateway.adapters import Adapters
@@ -37,6 +38,7 @@ from fogward.gateway.heart_risk.stage import HeartStage
 from fogward.gateway.home import Home
 from fogward.gateway.intake import Intake
 from fogward.gateway.messages import Messages
+from fogward.gateway.messages.code_texts import CodeTexts
 from fogward.gateway.monitor import Monitor
 from fogward.gateway.monthly.mailing import Mailing
 from fogward.gateway.monthly.press import Press
@@ -53,6 +55,10 @@ from fogward.gateway.uplink.uplink import Uplink
 from fogward.gateway.views import Check, Status
 from fogward.gateway.waveforms import WaveformStage
 from fogward.security.accounts import Accounts
+from fogward.security.enrolment import Enrolment
+from fogward.security.entrance import Entrance
+from fogward.security.factors import FactorBook
+from fogward.security.sittings import Sittings
 from fogward.store.read_only import ReadOnlyStore
 from fogward.store.store import Store
 
@@ -87,7 +93,12 @@ class Gateway:
         self.store = store = (ReadOnlyStore if copy else Store)(site.data, clock)
         self.audit = AuditLog(store, clock, at_hub=site.part == "hub")
         phones = store.table(Phone)
-        self.accounts = Accounts(store.table(User), phones, store.table(Credential), clock)
+        sittings = Sittings(
+            store.table(Sitting), store.table(Factors), store.table(IdleLock), clock
+        )
+        self.accounts = Accounts(
+            store.table(User), phones, store.table(Credential), sittings, clock
+        )
         self.registry = Registry(store, clock)
         open_alarms = store.table(Alarm)
         book = CopiedAlarms if copy else AlarmBook
@@ -149,6 +160,12 @@ class Gateway:
         )
         self.messages.heartbeat.health = self.health
         self.intake.doubts_own_clock = self.system.doubts_clock
+        self.code_texts = CodeTexts(self.messages)
+        self.factors = FactorBook(
+            sittings.factors, self.code_texts.send, self.system.doubts_clock, clock
+        )
+        self.entrance = Entrance(self.accounts, self.factors, clock)
+        self.enrolment = Enrolment(self.accounts, self.factors, clock)
         self.mqtt = MqttEndpoint(
             MqttIntake(self.intake, self.accounts, store.log), payloads.MAX_BYTES
         )
@@ -300,6 +317,7 @@ class Gateway:
             self.alarms.tick()
             self.messages.tick()
             self.system.review()
+            self.accounts.lock_idle()
             self._counts.append((self.clock.steady(), self.intake.messages))
         if number % (HOUR * TICKS_PER_S) == 0:
             self.monitor.follow_birthdays()

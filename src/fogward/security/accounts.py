@@ -1,11 +1,13 @@
 """Users, and the secrets that stand for users, devices and phones."""
 
+import dataclasses
 import hashlib
 import hmac
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -15,6 +17,7 @@ from fogward.domain.records import Credential, CredentialKind, Records, Role, Us
 from fogward.domain.time import Clock
 from fogward.security.passwords import Passwords
 from fogward.security.roles import Action, may
+from fogward.security.sittings import Sittings
 from fogward.security.throttle import Throttle
 
 SESSION_LASTS = timedelta(days=7)
@@ -31,9 +34,13 @@ class Principal:
     credential: Credential
     patient_id: str | None = None
     """Set for a phone: the one patient whom it may reach."""
+    needs_factor: bool = False
+    """An admin's session that has shown no second factor. It may do what a clinician may."""
+    locked: bool = False
+    """Only `Accounts.locked` gives such a caller, who must be told no patient's name."""
 
     def may(self, action: Action) -> bool:
-        return may(self.role, action)
+        return may("clinician" if self.needs_factor else self.role, action)
 
 
 class Accounts:
@@ -42,8 +49,10 @@ class Accounts:
         users: Records[User],
         phones: Records[Phone],
         credentials: Records[Credential],
+        sittings: Sittings,
         clock: Clock,
     ) -> None:
+        self.sittings = sittings
         self.users, self._phones = users, phones
         self._credentials = credentials
         self._by_digest: dict[str, Credential] = {}
@@ -69,11 +78,39 @@ class Accounts:
         digest = digest_of(secret)
         if digest == self._console.credential.digest and "token" in kinds:
             return self._console
-        return self._holder(self._valid(digest, *kinds))
+        return _unlocked(self._standing(self._valid(digest, *kinds)))
 
     def at_screen(self, screen: str) -> Principal | None:
         """Return whoever is signed in at a screen now."""
-        return self._holder(self._valid(self._newest_at.get(screen, ""), "session"))
+        return _unlocked(self._standing(self._valid(self._newest_at.get(screen, ""), "session")))
+
+    def locked(self, secret: str, screen: str | None) -> Principal | None:
+        """Return whose locked or expired session is at a screen, or else has this secret."""
+        digest = self._newest_at.get(screen, "") if screen else digest_of(secret)
+        who = self._standing(self._by_digest.get(digest))
+        if who is None or not who.locked or self.sittings.of(who.credential).on_display:
+            return None
+        self.sittings.hear(who.credential)
+        return who
+
+    def sessions(self) -> list[Principal]:
+        """Return everyone who is at a screen, locked or not."""
+        found = (self._standing(self._by_digest[each]) for each in self._newest_at.values())
+        return [who for who in found if who]
+
+    def lock(self, session: Credential, by: str | None) -> None:
+        """Lock a screen until someone signs in at it. A wall display goes back to being one."""
+        sitting = self.sittings.of(session)
+        if sitting.on_display:
+            self.revoke(lambda old: old.id == session.id, by)
+        elif not sitting.locked:
+            self.sittings.note(session, "locked", by, locked=True)
+
+    def lock_idle(self) -> None:
+        """Make locks last, so that no change of the clock or of the setting opens one."""
+        for who in self.sessions():
+            if who.locked:
+                self.lock(who.credential, None)
 
     def issue(
         self,
@@ -111,12 +148,20 @@ class Accounts:
         for credential in filter(matches, self._credentials):
             self._credentials.put(replace(credential, revoked=True), "revoked", by)
             del self._by_digest[credential.digest]
+            if credential.kind == "session":
+                self.sittings.end(credential, by)
             if self._newest_at.get(credential.screen) == credential.digest:
                 del self._newest_at[credential.screen]
 
     def forget_expired(self) -> None:
         now = self._clock.moment()
-        self.revoke(lambda old: old.expires is not None and old.expires < now, None)
+
+        def spent(old: Credential) -> bool:
+            if old.kind == "session":
+                return self.sittings.is_abandoned(old)
+            return old.expires is not None and old.expires < now
+
+        self.revoke(spent, None)
 
     async def add_user(self, name: str, role: Role, password: str | None, by: str | None) -> User:
         if role == "display" and password is not None:
@@ -155,13 +200,15 @@ class Accounts:
         self._by_address.refund(address)
         return user
 
-    def begin_session(self, user: User, after: Principal | None, *, on_display: bool) -> str:
+    def begin_session(self, user: User, after: Principal | None, **sitting: Any) -> str:
         """Return a new session's secret. It takes over the screen from whoever was there."""
         screen = after.credential.screen if after else None
         if screen:
             self.revoke(lambda old: old.kind == "session" and old.screen == screen, user.name)
-        lasts = SESSION_ON_DISPLAY_LASTS if on_display else SESSION_LASTS
-        return self.issue("session", user.id, user.name, lasts, screen)
+        lasts = SESSION_ON_DISPLAY_LASTS if sitting["on_display"] else SESSION_LASTS
+        secret = self.issue("session", user.id, user.name, lasts, screen)
+        self.sittings.note(self._by_digest[digest_of(secret)], "begun", user.name, **sitting)
+        return secret
 
     def welcome_link(self, user: User | None = None) -> str:
         """Return a one-time secret that signs `user` in, or else makes the first admin."""
@@ -203,6 +250,17 @@ class Accounts:
         if credential.kind == "session":
             self._newest_at[credential.screen] = credential.digest
 
+    def _standing(self, credential: Credential | None) -> Principal | None:
+        who = self._holder(credential)
+        user = who and who.credential.kind == "session" and self.users.get(who.id)
+        if not who or not user:
+            return who
+        return dataclasses.replace(
+            who,
+            locked=self.sittings.is_locked(user, who.credential),
+            needs_factor=self.sittings.needs_factor(user, who.credential),
+        )
+
     def _holder(self, credential: Credential | None) -> Principal | None:
         if credential is None or credential.holder_id is None:
             return None
@@ -221,6 +279,10 @@ class Accounts:
             return None
         expired = credential.expires is not None and credential.expires < self._clock.moment()
         return None if expired else credential
+
+
+def _unlocked(who: Principal | None) -> Principal | None:
+    return None if who is None or who.locked else who
 
 
 def csrf_token(session_secret: str) -> str:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from fogward.domain.errors import ConflictError, InvalidError, NotFoundError
 from fogward.domain.records import Credential, Role, User
-from fogward.security.accounts import Accounts
+from fogward.security.accounts import Accounts, Principal
 
 LINK_LASTS = timedelta(days=1)
 
@@ -53,6 +53,15 @@ async def set_password(
         raise InvalidError("a display has no password; it is set up with a link")
     _sign_out(accounts, user, by, sparing)
     return accounts.users.put(replace(user, password_hash=password_hash), "password set", by)
+
+
+def check_may_clear_factors(accounts: Accounts, user_id: str, by: Principal) -> None:
+    """With these gone, a reset's link would be all that it took to become that admin."""
+    if find(accounts, user_id).role == "admin" and by.id != "console":
+        raise ConflictError(
+            "an admin's second factors are removed only by that admin, "
+            "or with `fogward user reset` on the gateway's own machine"
+        )
 
 
 def revoke_token(accounts: Accounts, token_id: str, by: str) -> None:

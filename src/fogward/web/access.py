@@ -1,6 +1,7 @@
 """The one check that every route and stream passes: who is asking, and may they?"""
 
 import hmac
+from functools import partial
 from typing import Any
 
 from litestar.connection import ASGIConnection, WebSocket
@@ -68,7 +69,8 @@ def session_secret(connection: Connection) -> str:
     """Return the browser's secret in force: its session's, or else its display's."""
     gateway = gateway_of(connection)
     secret = connection.cookies.get(cookie_name(gateway), "")
-    return secret if gateway.accounts.identify(secret, "session") else display_secret(connection)
+    lapsed = not gateway.accounts.identify(secret, "session")
+    return display_secret(connection) if lapsed and display_of(connection) else secret
 
 
 def identify(connection: Connection) -> Principal | None:
@@ -87,6 +89,23 @@ def identify(connection: Connection) -> Principal | None:
     return principal
 
 
+def locked_at(connection: Connection) -> Principal | None:
+    """Return whose screen this is, if it is locked. It reaches only routes with `while_locked`."""
+    if bearer(connection) is not None or identify(connection):
+        return None
+    gateway = gateway_of(connection)
+    secret = connection.cookies.get(cookie_name(gateway), "")
+    if who := gateway.accounts.locked(secret, connection.state.get("screen")):
+        connection.state.screen = who.credential.screen
+    return who
+
+
+def locked_viewer(connection: Connection) -> Principal | None:
+    """Return whose screen this is, if it is locked and has alarms to go on sounding."""
+    who = locked_at(connection)
+    return who if who and who.may("view") else None
+
+
 def controls(connection: Connection) -> dict[Action, bool]:
     """Say which actions a page is to have controls for.
 
@@ -99,15 +118,20 @@ def controls(connection: Connection) -> dict[Action, bool]:
     if "x-own-controls" in connection.headers:
         lent = ()
     possible = THROUGH_THE_HUB if "view" in connection.state else ALLOWED
-    return {each: each in possible and (may(role, each) or each in lent) for each in ALLOWED}
+    own = user.may if user else partial(may, None)
+    return {each: each in possible and (own(each) or each in lent) for each in ALLOWED}
 
 
-def check(connection: Connection, handler: BaseRouteHandler) -> Principal | None:
+def check(
+    connection: Connection, handler: BaseRouteHandler, *, locked: bool = False
+) -> Principal | None:
     """Refuse unless the caller may do the route's action. A route that names none is refused."""
     action = handler.opt.get("action")
     if action is None:
         raise ForbiddenError("this route has no entry in the table of roles")
     principal = identify(connection)
+    if principal is None and locked:
+        principal = locked_at(connection)
     if "relayed" in connection.state:
         if action not in THROUGH_THE_HUB:
             raise ForbiddenError("this cannot be done through the hub")
@@ -124,12 +148,15 @@ def check(connection: Connection, handler: BaseRouteHandler) -> Principal | None
         return principal
     if principal is None:
         raise CredentialError("sign in, or send a valid token as `Authorization: Bearer TOKEN`")
+    if principal.needs_factor and may(principal.role, action):
+        raise ForbiddenError("an admin needs a second factor for this; see My account")
     raise ForbiddenError(f"the {principal.role} role may not {action.replace('_', ' ')}")
 
 
 async def guard(connection: Connection, handler: BaseRouteHandler) -> None:
     try:
-        connection.state.principal = check(connection, handler)
+        locked = handler.opt.get("while_locked", False)
+        connection.state.principal = check(connection, handler, locked=locked)
     except (CredentialError, ForbiddenError):
         if connection.scope["type"] == ScopeType.HTTP:
             raise

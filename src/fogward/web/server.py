@@ -121,6 +121,7 @@ async def serving(
         bound = listeners.http._replace(port=http_socket.getsockname()[1])
         # Set before it runs: a message that outlasted a restart leaves at once, and needs its link.
         gateway.messages.origin.listening = None if bound.is_loopback else bound.url("https")
+        gateway.accounts.sittings.networked = partial(_is_networked, gateway, listeners)
         hub = Hub(gateway) if site.part == "hub" else None
         app = create_app(gateway, hub)
         gateway.uplink.jobs.append(Orders(gateway, partial(relayed.respond, app)).attend)
@@ -197,6 +198,13 @@ def run(main: Callable[[], Coroutine[Any, Any, T]]) -> T:
     import uvloop
 
     return uvloop.run(main())
+
+
+def _is_networked(gateway: Gateway, listeners: Listeners) -> bool:
+    hl7 = gateway.adapters.hl7.listener.address
+    every = (listeners.http, listeners.mqtt, listeners.mqtt_plain, hl7 and Address(*hl7))
+    exposed = any(each and not each.is_loopback for each in every)
+    return exposed or bool(listeners.proxies or gateway.site.public_url)
 
 
 def _bind(address: Address) -> socket.socket:

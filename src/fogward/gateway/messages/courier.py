@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from fogward.care.causes import TOGETHER_S
-from fogward.care.channels import ChannelError, Line
+from fogward.care.channels import ChannelError, Letter, Line
 from fogward.care.channels.modem import Modem
 from fogward.care.channels.services import Service
 from fogward.domain.messages import Channel, Delivery
@@ -72,6 +72,10 @@ class Courier:
         for lane in self._lanes.values():
             lane.retry_at = 0
         self.wake.set()
+
+    async def send_unrecorded(self, address: str, letter: Letter) -> None:
+        """Hand over a message that holds a secret, so has no delivery and no second try."""
+        await self._call(self._line.send, address, letter)
 
     def stop(self) -> None:
         """End after the message in hand, so that a restart does not send it twice."""

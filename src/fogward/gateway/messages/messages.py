@@ -103,6 +103,9 @@ class Messages:
         text = f"This is a test of fogward's messages, sent by {by}. There is nothing to do."
         return self.outbox.add(person, channel, title="Test", text=text, test=True)
 
+    def courier(self, channel_id: str) -> Courier | None:
+        return self._couriers.get(channel_id)
+
     def can_reach(self, contact: Contact) -> bool:
         """Say whether a message to a contact would have a way to go now, as far as is known."""
         return any(

@@ -1,6 +1,7 @@
 """The HTTP API. Each route names its action in the table of roles."""
 
 from fogward.web.api import (
+    account,
     alarms,
     audit,
     backups,
@@ -31,6 +32,8 @@ from fogward.web.api import (
     recordings,
     reports,
     risk,
+    screens,
+    second_step,
     serial,
     sessions,
     sets,
@@ -44,6 +47,7 @@ from fogward.web.api import (
 )
 
 _MODULES = (
+    account,
     alarms,
     audit,
     backups,
@@ -74,6 +78,8 @@ _MODULES = (
     recordings,
     reports,
     risk,
+    screens,
+    second_step,
     serial,
     sessions,
     sets,

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 
 import litestar
@@ -16,13 +17,16 @@ from fogward.domain.errors import CredentialError, ForbiddenError
 from fogward.gateway.board import trace
 from fogward.gateway.gateway import Gateway
 from fogward.gateway.views import Sweep
+from fogward.security.accounts import Principal
 from fogward.store.rows import Chunk
 from fogward.web import access
+from fogward.web.api.locked import Locked, nameless
 
 WebSocket = litestar.WebSocket[Any, Any, Any]
 
 HEARTBEAT_S = 1.0
 _CHANGES_EVERY_S = 0.2
+_LOCKED_EVERY_S = 0.5
 _CHUNKS_HELD = 512
 
 
@@ -42,6 +46,7 @@ class Screen:
 
 
 Sending = Callable[[WebSocket, Screen], Coroutine[Any, Any, None]]
+WhileLocked = Callable[[Principal], Awaitable[Locked]]
 
 
 class Feed:
@@ -79,6 +84,9 @@ class Feed:
                 async with asyncio.timeout(self._ward_due()):
                     await screen.wake.wait()
 
+    async def while_locked(self, who: Principal) -> Locked:
+        return nameless(self._gateway, self._gateway.alarms.open())
+
     def _ward_due(self) -> float:
         wait = _CHANGES_EVERY_S if self._ward_changed else HEARTBEAT_S
         return self._ward_made + wait - self._gateway.clock.steady()
@@ -105,18 +113,20 @@ class Feed:
                 screen.wake.set()
 
 
-@websocket("/api/live", action="view")
+@websocket("/api/live", action="view", while_locked=True)
 async def live(socket: WebSocket) -> None:
     feed: Feed = socket.app.state.feed
-    await stream(socket, feed.send, feed.screens)
+    await stream(socket, feed.send, feed.while_locked, feed.screens)
 
 
-async def stream(socket: WebSocket, send: Sending, screens: set[Screen]) -> None:
+async def stream(
+    socket: WebSocket, send: Sending, locked: WhileLocked, screens: set[Screen]
+) -> None:
     """Keep a page among `screens`, and run `send` for it, until either end stops."""
     await socket.accept()
     with suppress(WebSocketDisconnect, ConnectionError):
         try:
-            await _serve(socket, send, screens)
+            await _serve(socket, partial(_through_locks, send, locked), screens)
         except (CredentialError, ForbiddenError):
             await socket.close(access.SIGNED_OUT, "not signed in")
         except msgspec.DecodeError as error:
@@ -135,6 +145,22 @@ async def _serve(socket: WebSocket, send: Sending, screens: set[Screen]) -> None
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _through_locks(
+    send: Sending, locked: WhileLocked, socket: WebSocket, screen: Screen
+) -> None:
+    """A lock stops `send` as any refusal does. It starts afresh when someone signs in."""
+    while True:
+        try:
+            return await send(socket, screen)
+        except CredentialError:
+            if not access.locked_viewer(socket):
+                raise
+        while who := access.locked_viewer(socket):
+            await socket.send_text(encode(await locked(who)))
+            await asyncio.sleep(_LOCKED_EVERY_S)
+        screen.chunks.clear()
 
 
 async def _listen(socket: WebSocket, screen: Screen) -> None:

@@ -1,5 +1,6 @@
 """Who is at a screen: signing in, over a display or another user, and signing out."""
 
+import re
 from typing import Annotated, Any
 
 from litestar import Response, delete, get, post, put
@@ -7,12 +8,14 @@ from litestar.datastructures import Cookie
 from litestar.params import JSONBody
 from msgspec import Meta, Struct
 
-from fogward.domain.errors import CredentialError, ForbiddenError, InvalidError
+from fogward.domain.errors import ConflictError, CredentialError, ForbiddenError, InvalidError
 from fogward.domain.records import Role, User
+from fogward.domain.sign_in import Method
 from fogward.domain.time import DAY
 from fogward.gateway.gateway import Gateway
 from fogward.security import staff
-from fogward.security.accounts import SESSION_LASTS, Principal, csrf_token
+from fogward.security.accounts import Principal, csrf_token
+from fogward.security.entrance import Proof
 from fogward.security.roles import may
 from fogward.web import access
 from fogward.web.api.common import Body, Caller, Name, Request, TheGateway
@@ -20,7 +23,17 @@ from fogward.web.api.common import Body, Caller, Name, Request, TheGateway
 Password = Annotated[str, Meta(max_length=1000)]
 
 LONGEST_COOKIE_S = 400 * DAY
-"""Browsers keep no cookie longer, so a display's is renewed whenever it asks who it is."""
+"""Browsers keep no cookie longer, so a display's is renewed whenever it asks who it is.
+
+A session's lasts as long, since a screen whose session has expired still gets its alarms by it.
+"""
+_BROWSERS = {
+    "Edg": "Edge",
+    "Firefox|FxiOS": "Firefox",
+    "Chrome|CriOS": "Chrome",
+    "Safari": "Safari",
+}
+_SYSTEMS = ("Android", "iPhone", "iPad", "Windows", "Mac", "CrOS", "Linux")
 
 
 class SignIn(Body, kw_only=True):
@@ -47,6 +60,15 @@ class Session(Struct, kw_only=True):
     """The name of the wall display that this browser is, whoever is signed in over it."""
     csrf_token: str
     """Send it as `X-CSRF-Token` with every request that changes something."""
+    needs_factor: bool = False
+    """An admin who can do no admin work here until they have added, or given, a second factor."""
+
+
+class SecondStep(Struct, kw_only=True):
+    """The reply, with status 202, when a second factor must follow."""
+
+    ticket: str
+    methods: list[Method]
 
 
 @get("/api/session", action="hold_session")
@@ -62,34 +84,52 @@ async def get_session(request: Request, gateway: TheGateway, who: Caller) -> Res
 @post("/api/session", action="enter", status_code=200)
 async def sign_in(
     request: Request, gateway: TheGateway, data: JSONBody[SignIn]
-) -> Response[Session]:
+) -> Response[Session | SecondStep]:
     """Sign in. This ends the browser's last session, and its open streams pass to the new one."""
-    user = await gateway.accounts.prove(data.name, data.password, _address(request))
-    return await gateway.settled(_begin(request, gateway, user))
+    user = await gateway.accounts.prove(data.name, data.password, address_of(request))
+    outcome = gateway.entrance.admit(user, "password", access.locked_at(request))
+    return await _go_on(request, gateway, user, outcome)
 
 
 @post("/api/session/link", action="enter", status_code=200)
 async def follow_link(
     request: Request, gateway: TheGateway, data: JSONBody[Link]
-) -> Response[Session]:
+) -> Response[Session | SecondStep]:
     """Use a one-time link. A reset needs a password, and the first admin's a name as well."""
     user = await gateway.accounts.follow_link(data.secret, data.name, data.password)
     if user.role != "display":
-        return await gateway.settled(_begin(request, gateway, user))
+        return await _go_on(request, gateway, user, gateway.entrance.admit(user, "link"))
     secret = gateway.accounts.issue("display", user.id, user.name)
-    response = Response(_session(user, user, secret))
+    response: Response[Any] = Response(_session(user, user, secret))
     response.set_cookie(_display_cookie(request, gateway, secret))
     # The admin who opened the link must not be left signed in on the wall.
-    end_session(gateway, access.identify(request), response)
+    end_session(gateway, _at_screen(request), response)
     return await gateway.saved(response)
 
 
-@delete("/api/session", action="hold_session")
+@delete("/api/session", action="hold_session", while_locked=True)
 async def sign_out(gateway: TheGateway, who: Caller) -> Response[None]:
     """Sign out. A wall display goes back to being one."""
     response = Response(None, status_code=204)
     end_session(gateway, who, response)
     return await gateway.settled(response)
+
+
+@post("/api/session/activity", action="hold_session", status_code=204)
+async def note_activity(gateway: TheGateway, who: Caller) -> None:
+    """Say that a person is at the screen, which puts off its lock. No other call does."""
+    if who.credential.kind == "session":
+        gateway.accounts.sittings.touch(who.credential)
+
+
+@post("/api/session/lock", action="hold_session", status_code=204)
+async def lock(gateway: TheGateway, who: Caller) -> None:
+    """Lock the screen now. It goes on showing and sounding alarms, with no names."""
+    accounts = gateway.accounts
+    if not accounts.sittings.can_unlock(person(gateway, who)):
+        raise ConflictError(f"{who.name} has neither a password nor a passkey to unlock it with")
+    accounts.lock(who.credential, who.name)
+    await gateway.settled(None)
 
 
 @put("/api/session/password", action="change_password", status_code=204)
@@ -98,20 +138,56 @@ async def change_password(
 ) -> None:
     """Change the caller's own password, and end their other sessions."""
     try:
-        await gateway.accounts.prove(who.name, data.current, _address(request))
+        await gateway.accounts.prove(who.name, data.current, address_of(request))
     except CredentialError:
         raise InvalidError("the current password is wrong") from None
     await staff.set_password(gateway.accounts, who.id, data.password, who.name, who.credential)
     await gateway.saved(None)
 
 
-def _begin(request: Request, gateway: Gateway, user: User) -> Response[Session]:
-    display, before = access.display_of(request), access.identify(request)
+def person(gateway: Gateway, who: Principal) -> User:
+    """Return the user of a session. A token or a display is refused."""
+    if who.credential.kind != "session":
+        raise ConflictError("only a person who has signed in can do this")
+    return staff.find(gateway.accounts, who.id)
+
+
+async def _go_on(
+    request: Request, gateway: Gateway, user: User, outcome: Proof | str
+) -> Response[Any]:
+    if isinstance(outcome, Proof):
+        return await begin(request, gateway, outcome)
+    step = SecondStep(ticket=outcome, methods=gateway.factors.methods(user.id))
+    return await gateway.settled(Response(step, status_code=202))
+
+
+async def begin(request: Request, gateway: Gateway, proof: Proof) -> Response[Session]:
+    user, display = proof.user, access.display_of(request)
     if display and not may(user.role, "view"):
         raise ForbiddenError("this screen sounds the ward's alarms; sign in on another")
-    secret = gateway.accounts.begin_session(user, before, on_display=display is not None)
-    given = cookie(request, access.cookie_name(gateway), secret, SESSION_LASTS.total_seconds())
-    return Response(_session(user, display, secret), cookies=[given])
+    secret = gateway.accounts.begin_session(
+        user,
+        _at_screen(request),
+        on_display=display is not None,
+        address=address_of(request),
+        browser=_browser(request.headers.get("user-agent", "")),
+        methods=proof.methods,
+        proved=proof.proved,
+    )
+    session = _session(gateway.accounts.identify(secret, "session") or user, display, secret)
+    given = cookie(request, access.cookie_name(gateway), secret, LONGEST_COOKIE_S)
+    return await gateway.settled(Response(session, cookies=[given]))
+
+
+def _at_screen(request: Request) -> Principal | None:
+    return access.identify(request) or access.locked_at(request)
+
+
+def _browser(agent: str) -> str:
+    """Name a browser well enough for its user to know it in a list."""
+    browser = next((name for mark, name in _BROWSERS.items() if re.search(mark, agent)), None)
+    system = next((name for name in _SYSTEMS if name in agent), None)
+    return " on ".join(filter(None, (browser, system))) or agent[:40]
 
 
 def end_session(gateway: Gateway, who: Principal | None, response: Response[Any]) -> None:
@@ -127,6 +203,7 @@ def _session(user: User | Principal, display: User | Principal | None, secret: s
         role=user.role,
         display=display.name if display else None,
         csrf_token=csrf_token(secret),
+        needs_factor=isinstance(user, Principal) and user.needs_factor,
     )
 
 
@@ -142,8 +219,8 @@ def cookie(request: Request, name: str, secret: str, lasts_s: float) -> Cookie:
     )
 
 
-def _address(request: Request) -> str:
+def address_of(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
-ROUTES = [get_session, sign_in, follow_link, sign_out, change_password]
+ROUTES = [get_session, sign_in, follow_link, sign_out, note_activity, lock, change_password]

@@ -9,6 +9,7 @@ from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from fogward.domain.records import Credential, Role, User
+from fogward.domain.sign_in import Method
 from fogward.gateway.gateway import Gateway
 from fogward.security import staff
 from fogward.web.api.common import (
@@ -43,6 +44,8 @@ class UserEdit(Body, kw_only=True):
 
 class Reset(Body, kw_only=True):
     password: Password | None = None
+    clear_factors: bool = False
+    """Also remove their passkeys and codes. For an admin, only the console may."""
 
 
 class NewToken(Body, kw_only=True):
@@ -59,6 +62,8 @@ class UserView(Struct, kw_only=True):
     """`invited` has a link to follow; `locked out` has no way in until they are reset."""
     screens: int
     """How many browsers they are signed in on."""
+    factors: list[Method]
+    """The kinds of second factor that they have."""
     link: str | None = None
     """A one-time link's path, good for a day. It is shown this once."""
 
@@ -85,7 +90,7 @@ async def list_users(
     held: dict[str | None, list[Credential]] = {}
     for credential in gateway.accounts.in_force():
         held.setdefault(credential.holder_id, []).append(credential)
-    views = [_view(user, held.get(user.id, [])) for user in gateway.accounts.users]
+    views = [_view(gateway, user, held.get(user.id, [])) for user in gateway.accounts.users]
     return page_by_id(request, views, limit, after)
 
 
@@ -114,12 +119,16 @@ async def reset_user(
     gateway: TheGateway, who: Caller, user_id: FromPath[str], data: JSONBody[Reset | None] = None
 ) -> UserView:
     """End a user's sessions, and replace their password with the one given or a one-time `link`."""
-    if data is None or data.password is None:
-        return await _reply(
-            gateway, user_id, staff.reset_by_link(gateway.accounts, user_id, who.name)
-        )
-    await staff.set_password(gateway.accounts, user_id, data.password, who.name)
-    return await _reply(gateway, user_id)
+    accounts, data, link = gateway.accounts, data or Reset(), None
+    if data.clear_factors:
+        staff.check_may_clear_factors(accounts, user_id, who)
+    if data.password is None:
+        link = staff.reset_by_link(accounts, user_id, who.name)
+    else:
+        await staff.set_password(accounts, user_id, data.password, who.name)
+    if data.clear_factors:
+        gateway.factors.clear(user_id, who.name)
+    return await _reply(gateway, user_id, link)
 
 
 @get("/api/tokens", action="manage_users")
@@ -155,17 +164,17 @@ async def revoke_token(gateway: TheGateway, who: Caller, token_id: FromPath[str]
 
 async def _reply(gateway: Gateway, user_id: str, secret: str | None = None) -> UserView:
     held = [each for each in gateway.accounts.in_force() if each.holder_id == user_id]
-    view = _view(staff.find(gateway.accounts, user_id), held)
+    view = _view(gateway, staff.find(gateway.accounts, user_id), held)
     return await gateway.saved(replace(view, link=secret and f"/welcome#{secret}"))
 
 
-def _view(user: User, held: list[Credential]) -> UserView:
+def _view(gateway: Gateway, user: User, held: list[Credential]) -> UserView:
     kinds = [credential.kind for credential in held]
     screens = kinds.count("session") + kinds.count("display")
     state: State = "token only" if "token" in kinds else "locked out"
     if user.disabled:
         state = "disabled"
-    elif user.password_hash or screens:
+    elif gateway.accounts.sittings.can_unlock(user) or screens:
         state = "active"
     elif "link" in kinds or "reset" in kinds:
         state = "invited"
@@ -176,6 +185,7 @@ def _view(user: User, held: list[Credential]) -> UserView:
         disabled=user.disabled,
         state=state,
         screens=screens,
+        factors=gateway.factors.methods(user.id),
     )
 
 

@@ -22,6 +22,7 @@ from fogward.hub.site import HubSite
 from fogward.security.accounts import Principal
 from fogward.web import access
 from fogward.web.api.live import HEARTBEAT_S, Screen, WebSocket, encode, stream
+from fogward.web.api.locked import Locked, nameless
 from fogward.web.hub.common import TheHub, named_site, overview_of, sites_of, visible
 
 _LOOK_S = 0.25
@@ -49,12 +50,24 @@ class CopiedWard(Ward, kw_only=True, tag="ward"):
     copy: CopyState
 
 
-@websocket("/api/live", action="view")
+@websocket("/api/live", action="view", while_locked=True)
 async def live(socket: WebSocket, hub: TheHub) -> None:
     """With `site`, what that gateway's own stream would say. Without, every site's alarms."""
     site_id, overview = named_site(socket), overview_of(socket)
     send = partial(_one_site, site_id) if site_id else _every_site
-    await stream(socket, partial(send, hub, overview), socket.app.state.feed.screens)
+    locked = partial(_while_locked, site_id, hub, overview)
+    await stream(socket, partial(send, hub, overview), locked, socket.app.state.feed.screens)
+
+
+async def _while_locked(
+    site_id: str | None, hub: Hub, overview: Overview, who: Principal
+) -> Locked:
+    if site_id and site_id in sites_of(hub, who):
+        with suppress(NotFoundError):  # The hub may hold no copy yet.
+            view = await hub.view(site_id)
+            return nameless(view, view.alarms.open(), in_touch=hub.site(site_id).in_touch)
+    await overview.refresh()
+    return nameless(hub.own, overview.alarms(sites_of(hub, who))[0])
 
 
 async def _every_site(hub: Hub, overview: Overview, socket: WebSocket, screen: Screen) -> None:

@@ -67,6 +67,10 @@ def error_page(request: Request, problem: Problem) -> Response[Any]:
         return Redirect("/home", status_code=303)
     if refused and request.url.path == "/" and access.controls(request)["view_district"]:
         return Redirect("/district", status_code=303)
+    if refused and access.locked_viewer(request):
+        return render(request, "locked.html")
+    if refused and (user := access.identify(request)) and user.needs_factor:
+        return Redirect("/account", status_code=303)
     if problem.status == HTTPStatus.UNAUTHORIZED:
         return Redirect("/sign-in", status_code=303)
     response = render(request, "error.html", problem=problem)
@@ -75,7 +79,7 @@ def error_page(request: Request, problem: Problem) -> Response[Any]:
 
 
 def render(request: Request, template: str, **context: object) -> Response[str]:
-    gateway, user = access.site_of(request), access.identify(request)
+    gateway, user = access.site_of(request), access.identify(request) or access.locked_at(request)
     member = request.state.get("member")
     site = {
         "now": gateway.clock.now(),

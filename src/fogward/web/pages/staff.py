@@ -1,13 +1,19 @@
 """The pages for signing in, and for managing who can."""
 
-from litestar import Response, get
+from typing import Any
 
+from litestar import Response, get
+from litestar.response import Redirect
+
+from fogward.web import access
 from fogward.web.api.common import Request
 from fogward.web.pages.rendering import render
 
 
 @get("/sign-in", action="enter", include_in_schema=False)
-async def sign_in(request: Request) -> Response[str]:
+async def sign_in(request: Request) -> Response[Any]:
+    if access.locked_viewer(request):
+        return Redirect("/", status_code=303)
     return render(request, "sign-in.html")
 
 
@@ -21,4 +27,9 @@ async def staff(request: Request) -> Response[str]:
     return render(request, "staff.html")
 
 
-ROUTES = [sign_in, welcome, staff]
+@get("/account", action="secure_account", include_in_schema=False)
+async def account(request: Request) -> Response[str]:
+    return render(request, "account.html")
+
+
+ROUTES = [sign_in, welcome, staff, account]

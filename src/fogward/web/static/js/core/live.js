@@ -21,6 +21,8 @@ export const live = {
   alarms: [],
   /** On a site's page at the hub, how its copy stands. */
   copy: null,
+  /** While the screen is locked, alarms have no reasons, and tiles only a ward and a bed. */
+  locked: false,
 };
 
 export const linkIsDown = () => ["lost", "signed-out", "quiet"].includes(live.link);
@@ -31,6 +33,7 @@ export const emit = (type, detail) => events.dispatchEvent(new CustomEvent(type,
 /**
  * Listen for any of `ward`, `alarms`, `sweep` and `down`, or for what a part of the page emits.
  * While the link is down, `down` takes the place of `ward`, so that ages keep growing.
+ * While the screen is locked, `locked` takes the place of them all, until `unlocked`.
  */
 export function on(types, listener) {
   for (const type of types.split(" "))
@@ -64,26 +67,33 @@ function delayOf(heartbeat) {
 }
 
 function receive(message) {
-  if (message.type === "ward") {
+  const locked = message.type === "locked";
+  if (live.locked && !locked) {
+    Object.assign(live, { locked, tiles: new Map(), alarms: [] });
+    emit("unlocked");
+  }
+  if (message.type === "ward" || locked) {
     // A slow network can deliver every heartbeat, and each one later than the last.
     if (delayOf(message) > SILENCE_S) return drop("lost");
     noteHeard();
     setClock(message.time);
-    const tiles = new Map(message.tiles.map((tile) => [tile.id, tile]));
+    const tiles = new Map((message.tiles ?? message.places).map((tile) => [tile.id, tile]));
     const { time, copy = null } = message;
-    Object.assign(live, { link: copy?.live === false ? "quiet" : "live", time, tiles, copy });
-  } else if (message.type === "alarms") {
-    live.alarms = message.alarms;
+    const quiet = (copy?.live ?? message.in_touch) === false;
+    Object.assign(live, { link: quiet ? "quiet" : "live", time, tiles, copy, locked });
   }
+  if (message.type === "alarms" || locked) live.alarms = message.alarms;
   emit(message.type, message);
 }
+
+const emitDown = () => emit(live.locked ? "locked" : "down");
 
 function drop(link) {
   socket.onopen = socket.onmessage = socket.onclose = null;
   socket.close();
   live.link = link;
   if (link === "lost") retry = setTimeout(connect, RETRY_MS);
-  emit("down");
+  emitDown();
 }
 
 function connect() {
@@ -104,7 +114,7 @@ export function leave() {
 setInterval(() => {
   // A dead network closes nothing: the socket just goes quiet.
   if (live.link !== "signed-out" && !retry && silence() > SILENCE_S) drop("lost");
-  else if (linkIsDown() && live.link !== "quiet") emit("down");
+  else if (linkIsDown() && live.link !== "quiet") emitDown();
 }, 500);
 
 addEventListener("beforeunload", leave);

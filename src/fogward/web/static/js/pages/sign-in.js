@@ -1,11 +1,7 @@
-// Signing in with a name and a password.
+// Signing in, with a password or a passkey.
 
-import { post } from "../core/api.js";
 import { $ } from "../core/dom.js";
-import { onSubmit } from "../core/forms.js";
-import { rememberName } from "../parts/recent-names.js";
+import { signingIn, startOf } from "../parts/signing-in.js";
 
-onSubmit($("form"), async (values) => {
-  rememberName((await post("/api/session", values)).name);
-  location.assign("/");
-});
+signingIn($("form"), (session) => location.assign(startOf(session)));
+$("input").focus();

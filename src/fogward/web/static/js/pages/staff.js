@@ -1,13 +1,14 @@
 // Who can use this gateway: people, wall displays and scripts.
 
-import { call, list, loader, post } from "../core/api.js";
-import { $, fill, setData, slots } from "../core/dom.js";
+import { call, get, list, loader, post } from "../core/api.js";
+import { $, fill, setData, setText, slots } from "../core/dom.js";
 import { onClick, onSubmit, openForm, toast } from "../core/forms.js";
 import { on } from "../core/live.js";
 import { site } from "../core/site.js";
 import { every, when } from "../core/time.js";
 import { alphabetically, count, joined, sentence } from "../core/words.js";
 import { offerCopy } from "../parts/copy.js";
+import { sessionList } from "../parts/sessions.js";
 import "../parts/shell.js";
 import { table } from "../parts/table.js";
 import { openPasswordChange } from "../parts/user-menu.js";
@@ -21,7 +22,8 @@ const STATES = {
 const secret = slots($("#secret"));
 
 const edit = (user, changes) => call("PATCH", `/api/users/${user.id}`, changes);
-const reset = (user, password) => post(`/api/users/${user.id}/reset`, { password });
+const reset = (user, password, clear_factors = false) =>
+  post(`/api/users/${user.id}/reset`, { password, clear_factors });
 
 function showSecret(title, advice, text) {
   fill(secret, { title, advice, text, copy: "Copy" });
@@ -54,9 +56,10 @@ const addUser = form("user-form", async ({ password, ...user }) =>
   welcome(await post("/api/users", { ...user, password: password || null })),
 );
 const changeRole = form("role-form", ({ role }, user) => edit(user, { role }));
-const resetUser = form("reset-form", async ({ password }, user) =>
-  welcome(await reset(user, password || null)),
+const openReset = form("reset-form", async ({ password, clear_factors }, user) =>
+  welcome(await reset(user, password || null, Boolean(clear_factors))),
 );
+const setIdle = form("idle-form", (values) => call("PUT", "/api/idle-lock", values));
 const disable = form("disable-form", (_, user) => edit(user, { disabled: true }));
 const addDisplay = form("display-form", async ({ name }) =>
   welcome(await post("/api/users", { name, role: "display" })),
@@ -74,6 +77,13 @@ const addToken = form("token-form", async (values) => {
 });
 const revokeToken = form("revoke-token-form", (_, { id }) => call("DELETE", `/api/tokens/${id}`));
 
+function resetUser(user) {
+  const { clearing, keeping } = slots($("#reset-form"));
+  clearing.hidden = !user.factors.length || user.role === "admin";
+  keeping.hidden = !user.factors.length || user.role !== "admin";
+  openReset(user);
+}
+
 function showState(view, user) {
   const [state, tone] = STATES[user.state];
   fill(view, {
@@ -83,6 +93,7 @@ function showState(view, user) {
   setData(view.state, { tone });
 }
 
+const factorsOf = ({ factors }) => factors.filter((method) => method !== "recovery");
 const isMe = (user) => user.id === site.user_id;
 
 const showPeople = table(
@@ -96,6 +107,7 @@ const showPeople = table(
         user.screens && `Signed in on ${count(user.screens, "screen")}`,
       ),
       role: user.role,
+      factors: sentence(factorsOf(user).join(", ") || "none"),
       resetUser: isMe(user) ? "My password" : "Reset",
       toggle: user.disabled ? "Enable" : "Disable",
     });
@@ -135,9 +147,15 @@ const showTokens = table(
   (view, token) => onClick(view.revoke, () => revokeToken(token())),
 );
 
+const loadSessions = sessionList("/api/sessions", true);
+let idle;
+
 const load = loader(
-  () => Promise.all([list("/api/users"), list("/api/tokens")]),
-  ([users, tokens]) => {
+  () =>
+    Promise.all([list("/api/users"), list("/api/tokens"), get("/api/idle-lock"), loadSessions()]),
+  ([users, tokens, idleLock]) => {
+    idle = idleLock;
+    setText($("#set-idle"), `Idle lock: ${idle.minutes ? `${idle.minutes} min` : "off"}`);
     users.sort((a, b) => a.disabled - b.disabled || alphabetically(a.name, b.name));
     showPeople(users.filter((user) => user.role !== "display" && user.state !== "token only"));
     showDisplays(users.filter((user) => user.role === "display"));
@@ -148,6 +166,7 @@ const load = loader(
 on("ward", every(5, load));
 onClick($("#add-user"), () => addUser());
 onClick($("#add-display"), () => addDisplay());
+onClick($("#set-idle"), () => setIdle(idle));
 onClick($("#add-token"), () => addToken());
 secret.root.addEventListener("close", () => fill(secret, { text: "" }));
 offerCopy(secret);

@@ -79,7 +79,9 @@ function showBanner(cause, others, elsewhere) {
   banner.pause.hidden = !sounding || (alarm !== linkAlarm && alarm !== quietAlarm);
   setText(banner.pause, alarm === quietAlarm ? "Silence" : `Pause ${PAUSE_S / 60} min`);
   banner.signIn.hidden = live.link !== "signed-out";
-  document.title = joined(alarm && `${MARKS[alarm.priority]} ${title}`, pageTitle);
+  // A page's own title may name its patient.
+  const own = live.locked ? "Locked · fogward" : pageTitle;
+  document.title = joined(alarm && `${MARKS[alarm.priority]} ${title}`, own);
 }
 
 function refresh() {
@@ -102,7 +104,7 @@ function refresh() {
   else sound(newest?.priority, newest?.id);
 }
 
-on("alarms ward down scope", refresh);
+on("alarms ward down locked scope", refresh);
 keepAboveDialogs(banner.root, $("#toast"));
 onAudible((audible) => ($("#sound-off").hidden = audible));
 

@@ -1,12 +1,13 @@
 // Care at home: the patient's phones, and the advice that they show.
 
 import { call, get, list, loader, post } from "../core/api.js";
-import { $, fill, slots, stamp, svg, whenChanged } from "../core/dom.js";
+import { $, fill, slots, stamp, whenChanged } from "../core/dom.js";
 import { onClick, onSubmit, openForm, toast } from "../core/forms.js";
 import { on } from "../core/live.js";
 import { ago, every, minuteOf, when } from "../core/time.js";
 import { count, joined, sentence } from "../core/words.js";
 import { offerCopy } from "../parts/copy.js";
+import { qrCode } from "../parts/qr.js";
 import { byline, entry } from "./entries.js";
 import { onCorrections, patientPath } from "./record.js";
 
@@ -79,12 +80,8 @@ const loadAdvice = loader(
 );
 
 function showCode({ id, link, qr, expires, public: isPublic }) {
-  const squares = qr.flatMap((row, y) =>
-    [...row].map((bit, x) => (+bit ? `M${x} ${y}h1v1h-1z` : "")),
-  );
-  const frame = { viewBox: `0 0 ${qr.length} ${qr.length}`, role: "img", "aria-label": "QR code" };
   invited = id;
-  code.qr.replaceChildren(svg("svg", frame, svg("path", { d: squares.join("") })));
+  code.qr.replaceChildren(qrCode(qr));
   fill(code, { text: link, until: minuteOf(expires), copy: "Copy" });
   code.local.hidden = isPublic;
   code.root.showModal();
