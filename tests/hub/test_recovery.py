@@ -56,10 +56,10 @@ def test_a_dead_gateway_is_rebuilt_though_the_link_breaks_on_the_way(district):
     clinic.post(f"/api/patients/{wrong}/corrections", patient_id=right, reason="Bed", **period)
     chunks = district.synced(clinic)["chunks"]
     prune(clinic, chunks[4][0], chunks[14][0])
-    before = district.synced(clinic)
     assert checked(district, clinic) == (0, 0)
     charts = [clinic.readings(each) for each in (wrong, right)]
     url = clinic.get("/api/hub")["url"]
+    before = district.synced(clinic)
     clinic.stop(), shutil.rmtree(clinic.data)
 
     code = district.invite(clinic.name)
@@ -71,7 +71,8 @@ def test_a_dead_gateway_is_rebuilt_though_the_link_breaks_on_the_way(district):
     said = fogward("hub", "rebuild", url, code, "--data", clinic.data)
     assert "Patients: 2. Devices: 1." in said.stdout, said.stderr
     assert "channels" in said.stdout
-    assert rows(clinic.data / "fogward.db") == before
+    copied = rows(district.copy_of(clinic))
+    assert rows(clinic.data / "fogward.db") == copied | {"chunks": before["chunks"]}
     with pytest.raises(FogwardError, match="already holds a store"):
         rebuild(url, code, clinic.data, print)
 
@@ -119,7 +120,7 @@ def test_a_restored_gateway_gets_its_past_back_and_the_bedside_wins(district, tm
     assert clinic.values(second, "heart_rate") == [60, 61, 62, 63, 64, 71]
     assert clinic.client(retired["token"]).post("/api/ingest/vitals", json={}).status_code == 401
     clinic.skip(0)
-    assert "records_returned" in clinic.alarms()
+    assert {"records_returned", "audit_flaw"} & clinic.alarms().keys() == {"records_returned"}
 
 
 def test_a_store_begun_again_after_damage_gets_its_past_back(district):

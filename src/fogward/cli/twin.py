@@ -19,8 +19,9 @@ _AFTER_A_REBUILD = """\
 Its users, and its devices' tokens, work as before. These were never sent, so set them up again:
   - Message channels and the heartbeat. Until then no alarm leaves this machine.
   - Certificates: it has a new authority, which phones and devices that use TLS must trust.
+  - The schedule of backups.
   - Any broker bridge, HL7 port, serial port or Bluetooth pairing, and any cap on bandwidth.
-Check the backups' folder, and that each device is on the right patient."""
+Check that each device is on the right patient."""
 
 
 def check(name: str | None, data: Path) -> None:

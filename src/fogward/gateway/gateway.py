@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
@@ -174,11 +175,10 @@ class Gateway:
             Parts(store, self.registry, self.intake, self.alarms, site.zone, clock)
         )
         exchange = Exchange(store, self.audit, clock)
-        self.uplink.jobs.append(exchange.attend)
         self.messages.answers.on_answer = self.audit.write
         in_force = InForce(store, self.registry, self.accounts, self.alarms, clock)
         self.twin = Twin(store, in_force, self.monitor, self.waveforms, clock)
-        self.uplink.jobs.append(self.twin.attend)
+        self.uplink.jobs += [self.twin.attend, partial(self.twin.once_whole, exchange.attend)]
         parts = (exchange, self.twin, self.messages, self.adapters.bridge, self.uplink)
         self.system.more_verdicts += [part.verdicts for part in parts]
         self.mqtt_urls: list[str] = []

@@ -25,6 +25,7 @@ from fogward.gateway.uplink.twin_calls import (
 )
 from fogward.gateway.uplink.twin_in_force import InForce
 from fogward.gateway.uplink.twin_past import fetch_past, read_own
+from fogward.gateway.uplink.uplink import Job
 from fogward.gateway.waveforms import WaveformStage
 from fogward.store import twin_past, twin_repair
 from fogward.store.batch import Task
@@ -91,13 +92,18 @@ class Twin:
         link.answer(calls.DIFFERS, lambda told: asyncio.shield(self._differs(told)))
         link.answer(calls.CHECKED, self._checked)
         self._link = link
-        self._whole.clear()
         try:
             await self._recover(link)
             self._whole.set()
             await asyncio.Future()
         finally:
             self._link = None
+            self._whole.clear()
+
+    async def once_whole(self, job: Job, link: Link) -> None:
+        """Run a job that would take rows still on their way back for lost ones."""
+        await self._whole.wait()
+        await job(link)
 
     async def _recover(self, link: Link) -> None:
         """A failure here must not end the link, or sync would stop with it."""
