@@ -83,7 +83,7 @@ def find_one(district: District, store: Path, row_id: int) -> tuple[float, float
         ((altered,),) = db.execute(alter, (row_id,)).fetchall()
 
     def meters() -> list[float]:
-        cpu = [clinic.process.cpu_s(), hub.process.cpu_s()]
+        cpu = [clinic.process.cpu_s, hub.process.cpu_s]
         return [time.perf_counter(), *cpu, wire.sent + wire.returned]
 
     before = meters()
@@ -107,6 +107,7 @@ def main() -> None:
             for side, store in (("gateway", district.clinic.store), ("hub", district.copy)):
                 *times, size = find_one(district, store, chance.randrange(rows))
                 ratio = f"{max(times[1:]) / scan_s:.1f}"
+                progress(f"{side}: {times}, {ratio}, {size}")
                 table.append(
                     [title, side, *(f"{each:.1f} s" for each in times), ratio, f"{size / 1e3:.0f}"]
                 )
