@@ -21,9 +21,9 @@ from tests.harness import eventually
 
 
 @pytest.fixture
-def gateway(district):
-    """`visit` opens the hub."""
-    return district.hub
+def gateway(district, request):
+    """`visit` opens the hub, unless a test asks for a clinic that has yet to join."""
+    return district.clinic(join=False) if hasattr(request, "param") else district.hub
 
 
 @pytest.fixture
@@ -127,3 +127,24 @@ def test_every_link_of_a_sites_pages_stays_with_it_and_works(sites, visit):
         coming += links.evaluate_all("all => all.map(a => a.getAttribute('href').split('#')[0])")
     assert f"/fevers?site={clinic.site_id}" in seen
     assert not refused
+
+
+@pytest.mark.parametrize("gateway", ["clinic"], indirect=True)
+def test_a_gateway_joins_caps_and_leaves_on_its_status_page(district, gateway, visit):
+    page = visit("/status", "admin")
+    panel, url = page.locator("#uplink"), f"http://127.0.0.1:{gateway.wire.port}"
+    press(page, "Join a hub")
+    expect(submit(page, "Join", url=url, code="0-0").get_by_role("alert")).not_to_be_empty()
+    submit(page, "Join", code=district.invite("Riverside"))
+    expect(panel).to_contain_text("Linked")
+    press(page, "Change the cap")
+    submit(page, "Save", cap_kbit_s=64)
+    expect(panel).to_contain_text("64 kbit/s")
+
+    district.cut(gateway)
+    gateway.admit()
+    expect(panel.locator("[data-slot=backlog]")).to_contain_text("behind")
+    expect(panel.locator(".chip")).to_have_text("No link")
+    press(page, "Leave")
+    submit(page, "Leave")
+    expect(page.get_by_text("has joined no hub")).to_be_visible()

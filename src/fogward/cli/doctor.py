@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from fogward.cli.options import DEFAULT_DATA, DEFAULT_HTTP, DEFAULT_MQTT, Data
+from fogward.cli.options import DEFAULT_DATA, DEFAULT_HTTP, DEFAULT_HUB_HTTP, DEFAULT_MQTT, Data
 
 if TYPE_CHECKING:
     from fogward.cli.checks.visit import Finding
@@ -17,17 +17,17 @@ _STYLES = {"ok": "green", "warning": "yellow", "fault": "bold red"}
 def doctor(
     *,
     data: Data = DEFAULT_DATA,
-    http: str = DEFAULT_HTTP,
+    http: str | None = None,
     mqtt: str = DEFAULT_MQTT,
     send_test: str | None = None,
     json: Annotated[bool, Parameter(negative="", show_default=False)] = False,
 ) -> None:
-    """Check this machine and its gateway, running or not, and say what to do about each fault.
+    """Check this machine and its gateway or hub, running or not, and say how to mend each fault.
 
     It changes nothing. The exit status is 1 if there is a fault, and 0 for warnings alone.
 
     Args:
-        http: Where a stopped gateway's pages will listen. A running one is asked.
+        http: Where a stopped gateway's or hub's pages will listen, if not at the usual address.
         mqtt: Where a stopped gateway's MQTT will listen.
         send_test: Send this contact a test message by each of their channels.
         json: Print a JSON object for each finding, one to a line.
@@ -38,8 +38,10 @@ def doctor(
     from fogward.cli.checks.visit import visiting
     from fogward.web.server import Address
 
-    listeners = {"HTTP": Address.parse(http), "MQTT": Address.parse(mqtt)}
+    listeners = {"HTTP": Address.parse(http or DEFAULT_HTTP), "MQTT": Address.parse(mqtt)}
     with visiting(data, listeners, send_test) as visit:
+        if visit.is_hub:
+            visit.listeners = {"HTTP": Address.parse(http or DEFAULT_HUB_HTTP)}
         findings = list(examine(visit))
     if json:
         print(msgspec.json.Encoder().encode_lines(findings).decode(), end="")

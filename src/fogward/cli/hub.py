@@ -11,7 +11,7 @@ from fogward.cli.gateway import (
     local_zone,
     run_until_stopped,
 )
-from fogward.cli.options import DEFAULT_DATA, Data
+from fogward.cli.options import DEFAULT_DATA, DEFAULT_HUB_HTTP, Data
 from fogward.domain.errors import InvalidError
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ HubData = Annotated[Path, Parameter(env_var="FOGWARD_HUB_DATA", help="The hub's 
 def serve(
     *,
     data: HubData = DEFAULT_HUB_DATA,
-    http: str = "127.0.0.1:8480",
+    http: str = DEFAULT_HUB_HTTP,
     name: Annotated[tuple[str, ...], Parameter(negative="", show_default=False)] = (),
     zone: str | None = None,
     public_url: str | None = None,

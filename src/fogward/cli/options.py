@@ -10,3 +10,4 @@ Data = Annotated[
 ]
 DEFAULT_DATA = Path("fogward-data")
 DEFAULT_HTTP, DEFAULT_MQTT = "127.0.0.1:8470", "127.0.0.1:1883"
+DEFAULT_HUB_HTTP = "127.0.0.1:8480"

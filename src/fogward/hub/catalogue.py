@@ -1,4 +1,4 @@
-"""Which site each patient, device and alarm belongs to, and their newest versions.
+"""Which site each patient, device, alarm and record of the district is at, in its newest version.
 
 All but the times at which sites were heard is derived from their copies.
 """
@@ -12,14 +12,19 @@ from typing import Any
 import apsw
 import msgspec
 
+from fogward.domain.district import CaseList, MosquitoSite, SiteReading, Survey
 from fogward.domain.errors import StoreError
+from fogward.domain.fevers import Fever
 from fogward.domain.records import Alarm, Device, Patient, R, Record
 from fogward.store import database
 from fogward.store.queries import FOREVER
 from fogward.store.rows import as_json, millis
 from fogward.store.wire import Row
 
-KINDS: dict[str, type[Record]] = {kind.__name__: kind for kind in (Patient, Device, Alarm)}
+KINDS: dict[str, type[Record]] = {
+    kind.__name__: kind
+    for kind in (Patient, Device, Alarm, Fever, CaseList, MosquitoSite, SiteReading, Survey)
+}
 
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS entries (
@@ -51,7 +56,10 @@ class Catalogue:
         self._db.pragma("journal_mode", "wal")
         self._db.pragma("synchronous", "full")
         self._db.execute(_SCHEMA)
+        if self._db.pragma("user_version") != len(KINDS):  # Each copy is then catalogued again.
+            self._db.execute(f"DELETE FROM sites; PRAGMA user_version = {len(KINDS)}")
         self._readers = threading.local()
+        self.forgettings = 0
         self.version = 0
         """Changes whenever an entry may have."""
 
@@ -67,6 +75,7 @@ class Catalogue:
             self._write("DELETE FROM entries WHERE site = ?", [(site_id,)])
         else:
             self._write("DELETE FROM entries WHERE site = ? AND id = ?", [*product([site_id], ids)])
+        self.forgettings += 1
         self.version += 1
 
     def heard(self) -> dict[str, float | None]:
@@ -105,8 +114,9 @@ class Catalogue:
             WHERE kind = :kind AND id IN (SELECT value FROM json_each(:ids))"""
         return self._records(kind, query, None, ids=as_json(ids))
 
-    def alarms(
+    def filed(
         self,
+        kind: type[R],
         sites: list[str] | None,
         patient_id: str | None = None,
         *,
@@ -114,8 +124,8 @@ class Catalogue:
         state: str | None = None,
         before: tuple[float, str] = (FOREVER, ""),
         limit: int = -1,
-    ) -> list[tuple[str, Alarm]]:
-        """Return alarms with their sites, newest first, from before a (time, id) if given."""
+    ) -> list[tuple[str, R]]:
+        """Return records with their sites, newest first, from before a (time, id) if given."""
         index = "entries_by_patient" if patient_id else "entries_by_time"
         query = f"""SELECT site, body FROM entries INDEXED BY {index}
             WHERE {"patient = :patient AND" if patient_id else ""} kind = :kind
@@ -123,7 +133,7 @@ class Catalogue:
             AND (:state IS NULL OR body ->> 'state' = :state)
             ORDER BY time DESC, id DESC LIMIT :limit"""
         where = {"current": current, "state": state, "time": millis(before[0]), "id": before[1]}
-        return self._records(Alarm, query, sites, limit=limit, patient=patient_id, **where)
+        return self._records(kind, query, sites, limit=limit, patient=patient_id, **where)
 
     def rows(self, query: str, arguments: Any = ()) -> list[Any]:
         if not hasattr(self._readers, "db"):

@@ -18,6 +18,7 @@ from fogward.gateway.gateway import Gateway
 from fogward.gateway.uplink.calls import HELLO, TAKE, Batch, Hello
 from fogward.gateway.uplink.link import Link, LinkError
 from fogward.hub.catalogue import Catalogue
+from fogward.hub.district import Clinics
 from fogward.hub.members import Members
 from fogward.hub.orders import OrderBook
 from fogward.hub.site import HubSite
@@ -69,6 +70,7 @@ class Hub:
         self.more_verdicts.append(self.twins.verdicts)
         self.jobs.append(self.twins.run)
         self._load_sites()
+        own.district.ledger.elsewhere = Clinics(self.catalogue, self.members, self.site, own.clock)
 
     def site(self, site_id: str) -> HubSite:
         if site_id not in self._sites:

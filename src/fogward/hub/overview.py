@@ -90,7 +90,7 @@ class Overview:
 
     def _gather(self) -> tuple[dict[str, list[Alarm]], dict[str, Patient]]:
         catalogue, by_site = self._hub.catalogue, defaultdict(list)
-        found = catalogue.alarms(None, current=True)
+        found = catalogue.filed(Alarm, None, current=True)
         for site_id, alarm in found:
             by_site[site_id].append(alarm)
         ids = {alarm.patient_id for _, alarm in found if alarm.patient_id}

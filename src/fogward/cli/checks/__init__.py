@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from fogward.cli.checks import adapters, channels, disk, machine, network, store
+from fogward.cli.checks import adapters, channels, disk, machine, network, store, sync
 from fogward.cli.checks.visit import Finding, Visit, fault
 
 CHECKS: dict[str, Callable[[Visit], Iterable[Finding]]] = {
@@ -15,6 +15,7 @@ CHECKS: dict[str, Callable[[Visit], Iterable[Finding]]] = {
     "Disk encryption": disk.encryption,
     "Store": store.store,
     "Backups": store.backups,
+    "Sync": sync.sync,
     "Channels": channels.channels,
     "Test message": channels.send_test,
     "Serial": adapters.serial,
@@ -29,7 +30,9 @@ def examine(visit: Visit) -> Iterator[Finding]:
     for name, check in CHECKS.items():
         try:
             for finding in check(visit):
-                finding.check = finding.check or name
+                finding.check = finding.check or (
+                    "Hub" if visit.is_hub and name == "Gateway" else name
+                )
                 yield finding
         except PermissionError as error:
             advice = "Run this as the user that runs the gateway."

@@ -19,10 +19,12 @@ _AS_A_SERVER_WOULD = getattr(socket, "SO_EXCLUSIVEADDRUSE", socket.SO_REUSEADDR)
 
 
 def gateway(visit: Visit) -> Iterator[Finding]:
-    start = f"Start it: fogward serve --data {shell(visit.data)}"
+    start = f"Start it: fogward {'hub ' * visit.is_hub}serve --data {shell(visit.data)}"
+    loss = "no site is being heard" if visit.is_hub else "nobody is being watched"
     if visit.client:
         status = visit.status
-        yield ok(f"fogward {status['version']} is running, with {status['patients']} admitted.")
+        work = "as a hub" if visit.is_hub else f"with {status['patients']} admitted"
+        yield ok(f"fogward {status['version']} is running, {work}.")
     elif visit.silence:
         yield fault(
             f"One seems to be running, but cannot be asked: {visit.silence}.",
@@ -30,11 +32,11 @@ def gateway(visit: Visit) -> Iterator[Finding]:
         )
     elif visit.console:
         yield fault(
-            "It was not stopped properly, and has not come back. Nobody is being watched.",
+            f"It was not stopped properly, and has not come back. {loss.capitalize()}.",
             f"Its log may say why. {start}",
         )
     else:
-        yield warning("Not running, so nobody is being watched.", start)
+        yield warning(f"Not running, so {loss}.", start)
 
 
 def ports(visit: Visit) -> Iterator[Finding]:

@@ -17,6 +17,7 @@ from fogward.domain.errors import FogwardError
 from fogward.domain.records import R
 from fogward.gateway.folder import Console, Folder
 from fogward.gateway.views import Check
+from fogward.store.site_log import SITES_FOLDER
 from fogward.store.store import FILE_NAME
 from fogward.web.server import Address
 
@@ -69,6 +70,10 @@ class Visit:
     @property
     def stopped(self) -> bool:
         return self.client is None and self.silence is None
+
+    @property
+    def is_hub(self) -> bool:
+        return (self.data / SITES_FOLDER).is_dir()
 
     @property
     def store(self) -> Path:

@@ -7,11 +7,11 @@ from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from fogward.domain.cases import Cases
-from fogward.domain.district import Area
+from fogward.domain.district import Area, SiteReading, Survey
 from fogward.domain.time import MINUTE, Clock
 from fogward.gateway.district.alerts import Alerts
 from fogward.gateway.district.cells import Place, middle_of
-from fogward.gateway.district.ledger import LIVE, Ledger
+from fogward.gateway.district.ledger import LIVE, Known, Ledger
 from fogward.gateway.district.lists import CaseLists
 from fogward.gateway.district.masking import CELL_RADIUS_KM
 from fogward.gateway.district.sites import Sites
@@ -19,6 +19,7 @@ from fogward.gateway.messages import Messages
 from fogward.outbreak import DAILY_ALPHA, Exposure, Search, scan
 from fogward.outbreak.granules import EXPOSURE_DAYS
 from fogward.security.accounts import Accounts
+from fogward.store.queries import FOREVER
 from fogward.store.store import Store
 
 logger = logging.getLogger(__name__)
@@ -53,6 +54,17 @@ class District:
         if first < known.today - LIVE:
             granules = await asyncio.to_thread(known.granules, first, day)
         return granules.exposure(lat, lon, day)
+
+    def surveys(self, known: Known) -> list[Survey]:
+        return [*self.sites.surveys, *known.other_surveys]
+
+    def readings(
+        self, site_id: str, limit: int, before: tuple[float, str] = (FOREVER, "")
+    ) -> list[SiteReading]:
+        """Return a site's readings, newest first. Call it on a thread."""
+        if self.sites.has(site_id):
+            return self.store.queries.filed(SiteReading, site_id, before=before, limit=limit)
+        return self.ledger.elsewhere.readings(site_id, before, limit)
 
     async def near(self) -> Place | None:
         """Return somewhere in the district, by which to know swapped coordinates."""

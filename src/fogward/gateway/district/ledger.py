@@ -6,14 +6,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
+from itertools import count
 from zoneinfo import ZoneInfo
 
+from msgspec import structs
+
 from fogward.domain.cases import Cases, SiteReadings
-from fogward.domain.district import CaseList, MosquitoSite
+from fogward.domain.district import CaseList, MosquitoSite, Survey
 from fogward.domain.fevers import Fever
 from fogward.domain.time import Clock, moment
 from fogward.gateway.district.cells import as_cases, tally
-from fogward.gateway.district.lists import EARLIEST, CaseLists, united
+from fogward.gateway.district.elsewhere import Elsewhere, SiteDays
+from fogward.gateway.district.lists import EARLIEST, CaseLists, united, with_others
 from fogward.gateway.district.sites import Sites
 from fogward.gateway.fever import cases as cases_among_fevers
 from fogward.outbreak import Granules, granulate
@@ -25,8 +29,6 @@ LIVE = timedelta(90)
 READINGS_KEPT = timedelta(800)
 _LIST_LAG = timedelta(14)
 """A list that is imported this soon after its last case is taken to be complete until then."""
-
-SiteDays = dict[tuple[str, date, str], float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,8 @@ class Known:
     listed_until: date | None
     sites: dict[str, MosquitoSite]
     site_days: SiteDays
+    other_surveys: list[Survey]
+    """Those made at the sites that come from elsewhere."""
 
     def granules(self, first: date, last: date) -> Granules:
         """A site counts once a day, however often its sensor sends."""
@@ -65,6 +69,7 @@ class Ledger:
         self._zone, self._clock = zone, clock
         self._turn = asyncio.Lock()
         self._version: object = None
+        self.elsewhere = Elsewhere()
         self.latest: tuple[Known, Granules] | None = None
         """With the granules of the last days."""
 
@@ -82,15 +87,21 @@ class Ledger:
             today, lists, before = self.today(), list(self._lists.table), self.latest
             sites = {site.id: site for site in self._sites.register}
             fevers = await asyncio.to_thread(fevers_version, self._store.queries)
-            version = (today, fevers, [each.id for each in lists], list(sites))
+            others = await asyncio.to_thread(self.elsewhere.version)
+            version = (today, fevers, [each.id for each in lists], list(sites), others)
             unsummed = self._sites.unsummed_from if readings else math.inf
-            if before and version == self._version and unsummed == math.inf:
+            other_days: SiteDays = {}
+            if readings or not before:
+                period = (today - READINGS_KEPT, self._offset_s())
+                other_days = await asyncio.to_thread(self.elsewhere.changed_days, *period)
+            if before and version == self._version and unsummed == math.inf and not other_days:
                 return before
             if before and version == self._version:
                 known = before[0]
             else:
                 known = await asyncio.to_thread(self._gather, today, lists, sites)
             days = before[0].site_days if before else {}
+            days = days | other_days if other_days else days
             if not before or unsummed < math.inf:
                 days = days | await self._summed(whole=not before)
             known = replace(known, site_days=days)
@@ -105,13 +116,22 @@ class Ledger:
         first = self.today() - READINGS_KEPT
         if not whole:
             first = max(first, moment(since).date() - timedelta(1))
+        return await asyncio.to_thread(site_days, self._store.queries, first, self._offset_s())
+
+    def _offset_s(self) -> float:
         offset = self._zone.utcoffset(datetime.combine(self.today(), datetime.min.time()))
-        seconds = offset.total_seconds() if offset else 0
-        return await asyncio.to_thread(site_days, self._store.queries, first, seconds)
+        return offset.total_seconds() if offset else 0
 
     def _gather(self, today: date, lists: list[CaseList], sites: dict[str, MosquitoSite]) -> Known:
         own = cases_among_fevers(self._store.queries, EARLIEST, today)
         fevers = [each for each in self._store.queries.filed(Fever) if not each.void]
+        brought = self.elsewhere.brought()
+        own += [each for each in brought.fevers if each.case and EARLIEST <= each.onset <= today]
+        fevers += brought.fevers
+        lists = with_others(lists, brought.lists)
+        # Each clinic numbers its sites from 1, and the map marks them by number.
+        numbers = count(1 + max((each.number for each in sites.values()), default=0))
+        sites = sites | {e.id: structs.replace(e, number=next(numbers)) for e in brought.sites}
         covered = [(each.first, self._complete_until(each)) for each in lists]
         listed_until = max((last for _, last in covered), default=None)
         if fevers:
@@ -125,6 +145,7 @@ class Ledger:
             listed_until=listed_until,
             sites=sites,
             site_days={},
+            other_surveys=brought.surveys,
         )
 
     def _complete_until(self, kept: CaseList) -> date:

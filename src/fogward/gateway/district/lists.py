@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fogward.devices.files.cases import Choices, places, read_line_list
 from fogward.domain.district import CaseList
@@ -88,6 +89,23 @@ def united(lists: Iterable[CaseList]) -> Tally:
     for each in lists:
         sources[_key(each.source)] |= Counter({(day, cell): n for day, cell, n in each.rows})
     return sum(sources.values(), Counter())
+
+
+def with_others(own: list[CaseList], others: list[CaseList]) -> list[CaseList]:
+    """One file that several clinics have imported is one source, whatever each has called it."""
+    if not others:
+        return own
+    lists, firsts, same = [*own, *others], dict[object, str](), dict[str, str]()
+
+    def source(key: str) -> str:
+        return source(same[key]) if key in same else key
+
+    for each in lists:
+        key = source(_key(each.source))
+        first = source(firsts.setdefault(frozenset(each.rows), key))
+        if first != key:
+            same[key] = first
+    return [replace(each, source=source(_key(each.source))) for each in lists]
 
 
 def _key(source: str) -> str:

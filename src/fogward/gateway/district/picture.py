@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 
 from msgspec import Struct
 
-from fogward.domain.district import Area, Indices, MosquitoSite, SiteReading, Survey, SurveyLimits
+from fogward.domain.district import Area, Indices, MosquitoSite, Survey, SurveyLimits
 from fogward.domain.errors import InvalidError
 from fogward.gateway.district import masking
 from fogward.gateway.district.cells import tally
@@ -15,7 +15,6 @@ from fogward.gateway.district.district import District
 from fogward.gateway.district.ledger import Known
 from fogward.gateway.district.lists import EARLIEST
 from fogward.gateway.monthly import phrases
-from fogward.store.queries import Queries
 
 _LOOK_BACK = 20
 """Messages searched for each measure's newest value."""
@@ -75,8 +74,9 @@ async def picture(district: District, day: date | None, *, masked: bool) -> Pict
     # Whoever looks at the latest whole week wants the clusters of now.
     scanned_to = today if week >= this_week - WEEK else sunday
     clusters = await district.clusters(known.cases, scanned_to)
-    surveys, refused = list(district.sites.surveys), dict(district.sites.refused)
-    limits, queries = district.sites.limits, district.store.queries
+    surveys, refused = district.surveys(known), dict(district.sites.refused)
+    limits, elsewhere = district.sites.limits, district.ledger.elsewhere
+    missing = elsewhere.notes()
 
     def draw() -> Picture:
         counts = cells_in(known, week)
@@ -102,10 +102,10 @@ async def picture(district: District, day: date | None, *, masked: bool) -> Pict
             scanned_to=scanned_to,
             curve=curve(known, week),
             sites=[
-                SiteView(site, _latest(queries, key), last_surveys.get(key), refused.get(key))
+                SiteView(site, _latest(district, key), last_surveys.get(key), refused.get(key))
                 for key, site in known.sites.items()
             ],
-            notes=_notes(known, counted_until, sunday, district.failure),
+            notes=_notes(known, counted_until, sunday, district.failure, elsewhere.whose) + missing,
         )
 
     return await asyncio.to_thread(draw)
@@ -122,15 +122,17 @@ def survey_view(survey: Survey, limits: SurveyLimits) -> SurveyView:
     return SurveyView(survey, survey.indices, limits.passed_by(survey.indices))
 
 
-def _latest(queries: Queries, site_id: str) -> dict[str, Latest]:
+def _latest(district: District, site_id: str) -> dict[str, Latest]:
     return {
         name: Latest(value, reading.time)
-        for reading in reversed(queries.filed(SiteReading, site_id, limit=_LOOK_BACK))
+        for reading in reversed(district.readings(site_id, _LOOK_BACK))
         for name, value in reading.values.items()
     }
 
 
-def _notes(known: Known, counted_until: date, sunday: date, failure: str | None) -> list[str]:
+def _notes(
+    known: Known, counted_until: date, sunday: date, failure: str | None, whose: str
+) -> list[str]:
     def said(day: date) -> str:
         return f"{phrases.day(day)} {day.year}"
 
@@ -141,8 +143,7 @@ def _notes(known: Known, counted_until: date, sunday: date, failure: str | None)
         notes.append(f"Nothing is known of cases after {said(counted_until)}.")
     elif known.listed_until and known.listed_until < min(sunday, known.today):
         notes.append(
-            f"The line lists end on {said(known.listed_until)}. "
-            "Later days have only this clinic’s cases."
+            f"The line lists end on {said(known.listed_until)}. Later days have only {whose} cases."
         )
     if failure:
         notes.append(f"The daily scan or the weekly report failed ({failure}); see the log.")

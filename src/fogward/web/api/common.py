@@ -70,14 +70,8 @@ async def page_of_filed(
 ) -> Page[R]:
     """Return a page of a patient's stored records, newest first."""
     gateway.registry.patients[patient_id]
-    return await page_filed_under(request, gateway, kind, patient_id, limit, after)
-
-
-async def page_filed_under(
-    request: Request, gateway: Gateway, kind: type[R], owner_id: str, limit: int, after: str | None
-) -> Page[R]:
     found = await asyncio.to_thread(
-        gateway.store.queries.filed, kind, owner_id, before=read_cursor(after), limit=limit + 1
+        gateway.store.queries.filed, kind, patient_id, before=read_cursor(after), limit=limit + 1
     )
 
     def cursor(record: R) -> str:

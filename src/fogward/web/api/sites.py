@@ -1,5 +1,6 @@
 """The register of mosquito sites: their sensors' tokens and readings, and their surveys."""
 
+import asyncio
 from datetime import date
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
 from fogward.domain.district import MosquitoSite, SiteKind, SiteReading, Survey, SurveyLimits
+from fogward.domain.errors import NotFoundError
 from fogward.gateway.district.picture import SurveyView, survey_view
 from fogward.web import csv_export
 from fogward.web.api import common
@@ -58,7 +60,7 @@ class Sensor(Struct):
 
 @get(f"{DISTRICT}/sites", action="view_district")
 async def list_sites(gateway: TheGateway) -> Page[MosquitoSite]:
-    return Page(list(gateway.district.sites.register))
+    return Page(list((await gateway.district.ledger.now()).sites.values()))
 
 
 @post(f"{DISTRICT}/sites", action="manage_sites")
@@ -90,8 +92,11 @@ async def list_readings(
     after: FromQuery[str | None] = None,
 ) -> Page[SiteReading]:
     """List a site's readings, newest first."""
-    gateway.district.sites[site_id]
-    return await common.page_filed_under(request, gateway, SiteReading, site_id, limit, after)
+    district, before = gateway.district, common.read_cursor(after)
+    if site_id not in (await district.ledger.now()).sites:
+        raise NotFoundError(f"there is no site with the id {site_id!r:.60}")
+    found = await asyncio.to_thread(district.readings, site_id, limit + 1, before)
+    return common.page(request, found, limit, lambda each: common.time_cursor(each.time, each.id))
 
 
 @post(f"{SITE}/surveys", action="manage_sites")
@@ -112,15 +117,15 @@ async def set_limits(gateway: TheGateway, who: Caller, data: JSONBody[NewLimits]
 
 @get(f"{DISTRICT}/surveys.csv", action="view_district")
 async def surveys_csv(gateway: TheGateway) -> Response[str]:
-    sites, counts = gateway.district.sites, NewSurvey.__struct_fields__
+    known, counts = await gateway.district.ledger.now(), NewSurvey.__struct_fields__
     rows = [
         (
             *(site.number, csv_export.inert(site.name), site.kind),
             *(getattr(each, name) for name in counts),
             *astuple(each.indices),
         )
-        for each in sorted(sites.surveys, key=lambda each: each.day)
-        if (site := sites.register.get(each.site_id))
+        for each in sorted(gateway.district.surveys(known), key=lambda each: each.day)
+        if (site := known.sites.get(each.site_id))
     ]
     heads = ("site", "name", "kind", *counts, "house_index", "container_index", "breteau_index")
     return csv_export.whole("larval-surveys.csv", [heads, *rows])

@@ -119,8 +119,8 @@ async def list_alarms(
     await hub.own.store.log.settled()
 
     def found(current: bool) -> list[tuple[str | None, Alarm]]:
-        theirs = hub.catalogue.alarms(
-            sites, patient_id, current=current, state=state, before=before, limit=limit + 1
+        theirs = hub.catalogue.filed(
+            Alarm, sites, patient_id, current=current, state=state, before=before, limit=limit + 1
         )
         own = []
         if own_too:

@@ -36,6 +36,7 @@ async def district(
         clusters=[(alerts.where(e, places), alerts.excess(e), e.p) for e in shown.clusters],
         today=district.ledger.today(),
         scanned=district.scanned,
+        is_own=district.sites.has,
         limits=district.sites.limits,
         lists=list(district.lists.table),
         subscribers=subscribers(gateway),

@@ -10,6 +10,7 @@ import { loadBackups } from "../parts/backups.js";
 import "../parts/shell.js";
 import { showStorage } from "../parts/storage.js";
 import { table } from "../parts/table.js";
+import { loadUplink } from "../parts/uplink.js";
 
 const page = slots($("main"));
 let status;
@@ -45,9 +46,9 @@ async function load() {
     mqtt: status.mqtt.join(", ") || "off",
   });
   showStorage(status);
-  await loadBackups(status);
+  await Promise.all([loadBackups(status), loadUplink(status)]);
 }
 
-showAlarms($("#alarms"), (alarm) => !alarm.patient_id);
+showAlarms($("#alarms"), (alarm) => !alarm.patient_id && !alarm.site_id);
 on("ward", every(2, load));
 on("down", () => showVerdict("The gateway is out of reach", "bad"));
