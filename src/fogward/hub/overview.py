@@ -35,7 +35,7 @@ class PlacedAlarm(Alarm, frozen=True, kw_only=True):
 class Overview:
     def __init__(self, hub: Hub) -> None:
         self._hub, self._turn = hub, asyncio.Lock()
-        self._version, self._due = -1, float("-inf")
+        self.version, self._due = -1, float("-inf")
         self._open: dict[str, list[Alarm]] = {}
         self._patients: dict[str, Patient] = {}
 
@@ -43,10 +43,10 @@ class Overview:
         catalogue, steady = self._hub.catalogue, self._hub.own.clock.steady
         async with self._turn:
             version, began = catalogue.version, steady()
-            if version != self._version and (at_once or began >= self._due):
+            if version != self.version and (at_once or began >= self._due):
                 self._open, self._patients = await asyncio.to_thread(self._gather)
                 rest = min(2.0, max(_GATHER_EVERY_S, _REST * (steady() - began)))
-                self._version, self._due = version, steady() + rest
+                self.version, self._due = version, steady() + rest
 
     def counts(self, site_id: str) -> Counter[Priority]:
         return Counter(alarm.priority for alarm in self._open.get(site_id, ()))
@@ -62,8 +62,11 @@ class Overview:
             alarm.sounding and alarm.device_id != site_id for alarm in own
         )
 
-    def alarms(self, sites: Collection[str]) -> tuple[list[PlacedAlarm], int]:
-        """Return the most urgent, and how many are left out. None that sounds makes way."""
+    def alarms(self, sites: Collection[str], whole: str | None) -> tuple[list[PlacedAlarm], int]:
+        """Return the most urgent, those that sound first, and how many are left out.
+
+        The site named as `whole` has none left out.
+        """
         members = self._hub.members.all
         found = [(alarm, alarm.device_id, True, False) for alarm in self._own(sites)]
         for site_id in sites:
@@ -71,7 +74,8 @@ class Overview:
                 stale = not self._hub.site(site_id).in_touch
                 found += [(alarm, site_id, False, stale) for alarm in self._open[site_id]]
         found.sort(key=lambda each: (each[3], not each[0].sounding, _rank(each[0])))
-        shown = sorted(found[:MOST_SHOWN], key=lambda each: (each[3], _rank(each[0])))
+        kept = [each for n, each in enumerate(found) if n < MOST_SHOWN or each[1] == (whole or "")]
+        shown = sorted(kept, key=lambda each: (each[3], _rank(each[0])))
         return [self._placed(*each) for each in shown], len(found) - len(shown)
 
     def admitted(self, sites: list[str]) -> dict[str, int]:

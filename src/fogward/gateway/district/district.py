@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from datetime import date, datetime, timedelta
+from time import monotonic
 from zoneinfo import ZoneInfo
 
 from fogward.domain.cases import Cases
@@ -29,6 +30,7 @@ DAY_BEGINS = timedelta(hours=7)
 """The daily scan waits until then, so that its messages wake nobody."""
 RETRY_S = 10 * MINUTE
 _LOOK_S = 2.0
+_REST = 9
 
 
 class District:
@@ -107,13 +109,15 @@ class District:
     async def _keep_fresh(self) -> None:
         looks = 0
         while True:
+            began = monotonic()
             try:
                 await self.ledger.refresh(readings=looks % round(MINUTE / _LOOK_S) == 0)
             except Exception:
                 logger.exception("Gathering the district's cases failed.")
                 await asyncio.sleep(MINUTE)
             looks += 1
-            await asyncio.sleep(_LOOK_S)
+            # At a hub some fever has always changed, and gathering must not take the processor.
+            await asyncio.sleep(min(MINUTE, max(_LOOK_S, _REST * (monotonic() - began))))
 
     async def _keep_daily(self) -> None:
         while True:

@@ -34,6 +34,8 @@ class Wanted(Struct):
     """What a page asks for: the patients whose ECG it is drawing."""
 
     ecg: Annotated[frozenset[str], Meta(max_length=64)] = frozenset()
+    site: str | None = None
+    """At a hub, the site none of whose alarms may be left out."""
 
 
 class Screen:

@@ -63,14 +63,9 @@ async def list_patients(
     words = {f"word{n}": _in_any_case(word) for n, word in enumerate(search.split())}
     tests = [_STAYS[which], "body ->> 'merged_into' IS NULL"]
     where = " AND ".join([*tests, *(f"{_SEARCHED} GLOB :{name}" for name in words)])
+    sites = _wanted(request, hub, who)
     found = await asyncio.to_thread(
-        hub.catalogue.by_id,
-        Patient,
-        _wanted(request, hub, who),
-        after or "",
-        limit + 1,
-        where,
-        **words,
+        lambda: hub.catalogue.by_id(Patient, sites, after or "", limit + 1, where, **words)
     )
     patients = [
         SitePatient(**asdict(each), site_id=site, site=hub.members.all[site].name)

@@ -71,16 +71,18 @@ async def _while_locked(
 
 
 async def _every_site(hub: Hub, overview: Overview, socket: WebSocket, screen: Screen) -> None:
-    clock, sent, beat = hub.own.clock, None, float("-inf")
+    clock, sent, seen, beat = hub.own.clock, None, None, float("-inf")
     while True:
         who = _user(socket)
         await overview.refresh()
-        if (found := overview.alarms(sites_of(hub, who))) != sent:
-            alarms, left_out = sent = found
-            message = EveryAlarm(time=clock.moment(), alarms=alarms, left_out=left_out)
-            await socket.send_text(encode(message))
-        if clock.steady() - beat >= HEARTBEAT_S:
-            beat = clock.steady()
+        if (
+            news := (overview.version, screen.wanted)
+        ) != seen or clock.steady() - beat >= HEARTBEAT_S:
+            seen, beat = news, clock.steady()
+            if (found := overview.alarms(sites_of(hub, who), screen.wanted.site)) != sent:
+                alarms, left_out = sent = found
+                message = EveryAlarm(time=clock.moment(), alarms=alarms, left_out=left_out)
+                await socket.send_text(encode(message))
             await socket.send_text(encode(hub.own.board.ward()))
         await asyncio.sleep(_LOOK_S)
 

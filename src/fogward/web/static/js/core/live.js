@@ -19,6 +19,8 @@ export const live = {
   tiles: new Map(),
   /** Open alarms, most urgent first. */
   alarms: [],
+  /** How many more a hub has than it sends. */
+  leftOut: 0,
   /** On a site's page at the hub, how its copy stands. */
   copy: null,
   /** While the screen is locked, alarms have no reasons, and tiles only a ward and a bed. */
@@ -41,16 +43,20 @@ export function on(types, listener) {
 }
 
 let socket;
-let watched = [];
+const wanted = { ecg: [] };
 let heard;
 let retry;
 let freshest;
 
-/** Ask for these patients' live ECG, now and after every reconnection. */
-export function watchEcg(patientIds) {
-  watched = patientIds.slice(0, MOST_SWEEPS);
-  if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ ecg: watched }));
+/** Ask the stream for more, now and after every reconnection. */
+function ask(more) {
+  Object.assign(wanted, more);
+  if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(wanted));
 }
+
+export const watchEcg = (patientIds) => ask({ ecg: patientIds.slice(0, MOST_SWEEPS) });
+/** At a hub, have all of one site's alarms sent, however many others there are. */
+export const watchSite = (site) => ask({ site });
 
 function noteHeard() {
   heard = { steady: steady(), wall: Date.now() / 1000 };
@@ -82,7 +88,8 @@ function receive(message) {
     const quiet = (copy?.live ?? message.in_touch) === false;
     Object.assign(live, { link: quiet ? "quiet" : "live", time, tiles, copy, locked });
   }
-  if (message.type === "alarms" || locked) live.alarms = message.alarms;
+  if (message.type === "alarms" || locked)
+    Object.assign(live, { alarms: message.alarms, leftOut: message.left_out ?? 0 });
   emit(message.type, message);
 }
 
@@ -101,7 +108,7 @@ function connect() {
   freshest = -Infinity;
   noteHeard();
   socket = new WebSocket(`${location.origin.replace("http", "ws")}${here("/api/live")}`);
-  socket.onopen = () => watchEcg(watched);
+  socket.onopen = () => ask({});
   socket.onmessage = ({ data }) => receive(JSON.parse(data));
   socket.onclose = ({ code }) => drop(code === SIGNED_OUT ? "signed-out" : "lost");
 }

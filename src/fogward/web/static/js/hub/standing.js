@@ -1,9 +1,9 @@
 // How a site stands, in the words that the hub's pages share.
 
-import { $, fill, setData, setText } from "../core/dom.js";
-import { linkIsDown, on } from "../core/live.js";
+import { fill, setData, setText } from "../core/dom.js";
+import { linkIsDown } from "../core/live.js";
 import { ago } from "../core/time.js";
-import { MARKS, backlogText, count } from "../core/words.js";
+import { MARKS, backlogText } from "../core/words.js";
 
 const HEALTH = {
   quiet: ["Out of touch", "bad"],
@@ -27,11 +27,7 @@ export function showStanding(view, site) {
     aboutAlarms: live ? known : any ? "as last heard" : "Alarms unknown",
   });
   for (const [priority, mark] of Object.entries(MARKS))
-    setText(view[priority], site.alarms[priority] ? `${mark} ${site.alarms[priority]}` : "");
+    setText(view[`${priority}Count`], site.alarms[priority] ? `${mark} ${site.alarms[priority]}` : "");
   setData(view.health, { tone });
   setData(view.counts, { old: !live });
 }
-
-on("alarms", ({ left_out: more }) =>
-  setText($("#left-out"), more ? `${count(more, "more alarm")} can be seen on the wards.` : ""),
-);

@@ -3,7 +3,7 @@
 import { get, list, post } from "../core/api.js";
 import { $, fill, setData, slots } from "../core/dom.js";
 import { onClick, onSubmit, openForm, toast } from "../core/forms.js";
-import { on } from "../core/live.js";
+import { on, watchSite } from "../core/live.js";
 import { ago, every, when } from "../core/time.js";
 import { joined, label, sentence } from "../core/words.js";
 import { offerInvitation } from "../hub/invite.js";
@@ -70,6 +70,7 @@ onSubmit($("#revoke-form"), async () => {
   await load();
 });
 offerInvitation($("h1").textContent);
+watchSite(siteId);
 showAlarms($("#alarms"), (alarm) => alarm.site_id === siteId);
 on("ward", every(2, load));
 on("down", () => site && showStanding(page, site));

@@ -74,4 +74,7 @@ onClick($("button", sites.more), () => {
 });
 offerInvitation();
 showAlarms($("#alarms"));
+on("alarms", ({ left_out: more }) =>
+  setText($("#left-out"), more ? `${count(more, "more alarm")} can be seen on the wards.` : ""),
+);
 on("ward", every(2, load));

@@ -64,7 +64,7 @@ function showBanner(cause, others, elsewhere) {
   const alarm = cause?.lead;
   const { title, detail, href } = notice(cause);
   const sounding = Boolean(alarm) && isSounding(alarm);
-  setData(banner.root, { priority: alarm?.priority, sounding });
+  setData(banner.root, { priority: alarm?.priority, sounding, old: alarm?.stale });
   fill(banner, {
     mark: alarm ? MARKS[alarm.priority] : live.link === "live" ? "✓" : "",
     title,
@@ -98,7 +98,8 @@ function refresh() {
     .find((equals) => equals.length);
   setData(document.body, { link: live.link, stale: linkIsDown() });
   setText($("#clock"), secondOf(now()));
-  showBanner(loudest?.[0] ?? causes[0], causes.length - 1, all.length - causes.length);
+  const others = causes.length - 1 + (linkIsDown() ? 0 : live.leftOut);
+  showBanner(loudest?.[0] ?? causes[0], others, all.length - causes.length);
   const newest = loudest?.at(-1).lead;
   if (steady() < testUntil) sound("high", "test");
   else sound(newest?.priority, newest?.id);
