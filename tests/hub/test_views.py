@@ -73,6 +73,7 @@ def test_every_get_route_answers_as_the_gateway_does(district, ward):
     hub.api.headers["X-Site"] = clinic.site_id
 
     def said(end, path):
+        hub.call(hub.hub._views._kept.clear)  # So that no route leans on another's work.
         reply = end.api.get(path)
         if "json" in reply.headers["content-type"]:
             return reply.status_code, plain(reply.json(), end.url)
@@ -86,7 +87,8 @@ def test_every_get_route_answers_as_the_gateway_does(district, ward):
     paths = list(addresses(*ward))
     assert len(paths) > 80
     paths = list(differing())  # Either end may have moved on between the two calls.
-    assert not differing()
+    for path, (at_hub, at_gateway) in differing().items():
+        assert at_hub == at_gateway, path
 
 
 def test_a_fhir_search_by_form_finds_its_site_and_needs_no_link(district, ward):

@@ -47,7 +47,7 @@ class Clinics(Elsewhere):
 
     def version(self) -> object:
         if (now := self._catalogue.version) != self._version[0]:
-            self._version = now, self._catalogue.rows(_VERSION)
+            self._version = now, (self._catalogue.forgettings, self._catalogue.rows(_VERSION))
         return self._version[1]
 
     def brought(self) -> Brought:

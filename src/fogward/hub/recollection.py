@@ -81,6 +81,7 @@ def recollect(view: Gateway, risks: dict[str, RiskWatch]) -> dict[str, RiskWatch
 
     for watch in view.monitor.patients.values():
         _recall_ecg(view, watch)
+        watch.has_fever = watch.patient.id in view.fevers.book.followed
         for track in watch.vitals.tracks():
             if track.source.id and track.source.interval_s and not track.source.derived:
                 note(track.source.id, track.arrived)

@@ -1,5 +1,6 @@
 """Fevers that are followed for dengue: for staff, and for the patient's phone."""
 
+from datetime import date
 from typing import Annotated
 
 from litestar import get, post, put
@@ -53,6 +54,9 @@ class Ending(Withdrawal, kw_only=True):
 async def list_fevers(gateway: TheGateway) -> Page[FeverRow]:
     """List the fevers that are followed, the gravest first."""
     book = gateway.fevers.book
+    # Just after a start, and always in a hub's view, no turn has yet assessed them.
+    for illness in [each for each in book.followed.values() if each.today == date.min]:
+        await gateway.fevers.refresh(illness)
     rows = (views.row(illness, book.patient(illness)) for illness in book.followed.values())
     return Page(sorted(rows, key=views.urgency))
 
