@@ -62,7 +62,9 @@ class Overview:
             alarm.sounding and alarm.device_id != site_id for alarm in own
         )
 
-    def alarms(self, sites: Collection[str], whole: str | None) -> tuple[list[PlacedAlarm], int]:
+    def alarms(
+        self, sites: Collection[str], whole: str | None = None
+    ) -> tuple[list[PlacedAlarm], int]:
         """Return the most urgent, those that sound first, and how many are left out.
 
         The site named as `whole` has none left out.

@@ -75,9 +75,8 @@ async def _every_site(hub: Hub, overview: Overview, socket: WebSocket, screen: S
     while True:
         who = _user(socket)
         await overview.refresh()
-        if (
-            news := (overview.version, screen.wanted)
-        ) != seen or clock.steady() - beat >= HEARTBEAT_S:
+        news = overview.version, screen.wanted
+        if news != seen or clock.steady() - beat >= HEARTBEAT_S:
             seen, beat = news, clock.steady()
             if (found := overview.alarms(sites_of(hub, who), screen.wanted.site)) != sent:
                 alarms, left_out = sent = found
