@@ -10,6 +10,7 @@ from fogward.cli import (
     backup,
     doctor,
     export,
+    federated,
     files,
     gateway,
     hub,
@@ -26,6 +27,8 @@ app.command(doctor.doctor)
 app.command(gateway.token)
 app.command(users.app)
 app.command(hub.app)
+for command in federated.COMMANDS:
+    hub.app.command(command)
 app.command(audit.app)
 for command in backup.COMMANDS:
     app.command(command)

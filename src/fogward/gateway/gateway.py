@@ -33,6 +33,7 @@ from fogward.gateway.corrections import Corrections
 from fogward.gateway.district import District
 from fogward.gateway.district.bulletin import Bulletin
 from fogward.gateway.ecg_review.desk import ReviewDesk
+from fogward.gateway.federated.trainer import Trainer
 from fogward.gateway.fever.book import FeverBook
 from fogward.gateway.fever.stage import FeverStage
 from fogward.gateway.heart_risk.stage import HeartStage
@@ -154,6 +155,7 @@ class Gateway:
         self.mailing = Mailing(store, self.press, self.messages, clock)
         self.bulletin = Bulletin(self.district, self.press, self.messages)
         self.stethoscope = Stethoscope(store, self.registry, self.record)
+        self.trainer = Trainer(store, self.uplink, clock)
         self.pruner = Pruner(store, clock)
         self.backups = Backups(store, clock)
         self.system = SystemWatch(

@@ -2,9 +2,17 @@
 
 from typing import Any
 
-from fogward.web.hub import lists, live, pages, sites, sync, twin
+from fogward.web.hub import lists, live, pages, sites, sync, training, twin
 
-_ROUTES = [*lists.ROUTES, *live.ROUTES, *pages.ROUTES, *sites.ROUTES, *sync.ROUTES, *twin.ROUTES]
+_ROUTES = [
+    *lists.ROUTES,
+    *live.ROUTES,
+    *pages.ROUTES,
+    *sites.ROUTES,
+    *sync.ROUTES,
+    *training.ROUTES,
+    *twin.ROUTES,
+]
 
 
 def in_place_of(routes: list[Any]) -> list[Any]:
