@@ -5,7 +5,8 @@ from contextlib import closing
 import httpx
 
 from benchmarks.rig.wire import Wire
-from fogward.store import database, shipment
+from fogward.store import shipment
+from fogward.store.site_log import SiteLog
 from tests.harness import Harness, eventually
 
 
@@ -66,7 +67,7 @@ class District:
 
 def rows(path):
     """Return the rows of a store that sync carries, by table."""
-    with closing(database.open_reader(path)) as db, db:
+    with closing(SiteLog(path.parent)) as log, log.queries.connection() as db, db:
         return {
             table: db.execute(f"SELECT * FROM {table} WHERE {shipment.shipped(table)}").fetchall()
             for table in shipment.TABLES

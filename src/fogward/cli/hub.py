@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import App, Parameter
 
+from fogward.cli import cluster
 from fogward.cli.gateway import (
     greet_first_admin,
     listeners_and_origin,
     local_zone,
     run_until_stopped,
 )
-from fogward.cli.options import DEFAULT_DATA, DEFAULT_HUB_HTTP, Data
+from fogward.cli.options import DEFAULT_DATA, DEFAULT_HUB_DATA, DEFAULT_HUB_HTTP, Data, HubData
 from fogward.domain.errors import InvalidError
 
 if TYPE_CHECKING:
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
 
 app = App(name="hub", help="Gather many gateways on one hub.")
 
-DEFAULT_HUB_DATA = Path("fogward-hub")
-HubData = Annotated[Path, Parameter(env_var="FOGWARD_HUB_DATA", help="The hub's data folder.")]
+app.command(cluster.migrate)
+app.command(cluster.cassandra)
 
 
 @app.command
@@ -34,6 +35,7 @@ def serve(
     proxy: Annotated[tuple[str, ...], Parameter(negative="", show_default=False)] = (),
     certificate: Path | None = None,
     key: Path | None = None,
+    store: cluster.CassandraOptions = cluster.AS_BEFORE,
 ) -> None:
     """Run a hub.
 
@@ -50,6 +52,7 @@ def serve(
 
     listeners, origin = listeners_and_origin(http, name, public_url, proxy, certificate, key)
     site = Site(data, local_zone(zone), public_url=origin, part="hub")
+    store.remember(data)
     run_until_stopped(site, listeners, greet_first_admin)
 
 

@@ -11,3 +11,6 @@ Data = Annotated[
 DEFAULT_DATA = Path("fogward-data")
 DEFAULT_HTTP, DEFAULT_MQTT = "127.0.0.1:8470", "127.0.0.1:1883"
 DEFAULT_HUB_HTTP = "127.0.0.1:8480"
+
+DEFAULT_HUB_DATA = Path("fogward-hub")
+HubData = Annotated[Path, Parameter(env_var="FOGWARD_HUB_DATA", help="The hub's data folder.")]

@@ -35,3 +35,7 @@ class ThrottledError(FogwardError):
 
 class StoreError(FogwardError):
     """The store could not save. Nothing was acknowledged, so the sender should try again."""
+
+
+class UnavailableError(StoreError):
+    """The hub's store of readings is out of reach. Records are not affected."""

@@ -25,6 +25,7 @@ from fogward.domain.errors import FogwardError, InvalidError
 from fogward.domain.storage import BackupKey
 from fogward.security import encryption
 from fogward.store import database, snapshot
+from fogward.store.cassandra import setting
 from fogward.store.site_log import SITES_FOLDER, site_folders
 from fogward.store.store import FILE_NAME
 
@@ -50,6 +51,7 @@ class Manifest(msgspec.Struct):
     """The files that make devices trust this gateway. Its own certificate is issued afresh."""
     sites: list[Annotated[str, msgspec.Meta(pattern=r"^\w+\Z")]] = []
     """The ids of a hub's sites, in the order that their copies follow."""
+    cassandra: setting.Setting | None = None
 
 
 def is_backup(path: Path) -> bool:
@@ -63,7 +65,7 @@ def write(job: Job, backup: BinaryIO) -> None:
     files = [data / TLS_FOLDER / name for name in AUTHORITY]
     authority = {file.name: file.read_bytes() for file in files if file.exists()}
     sites = [folder.name for folder in site_folders(data)]
-    manifest = Manifest(job.time, database.FORMAT, authority, sites)
+    manifest = Manifest(job.time, database.FORMAT, authority, sites, setting.load(data))
     backup.write(_TITLE + f"{FORMAT if sites else 1}\n{job.key.locked}\n".encode())
 
     def put(piece: bytes) -> int:

@@ -190,6 +190,7 @@ class Gateway:
         """The state of the public certificate, when the gateway serves one."""
         self.mdns: Check | None = None
         """How the announcement on the network stands, when there is one."""
+        self.more_checks: list[Callable[[], Check]] = []
         self._counts: deque[tuple[float, int]] = deque([(clock.steady(), 0)], maxlen=10)
 
     @asynccontextmanager
@@ -279,6 +280,7 @@ class Gateway:
             *([messages] if len(self.messages.directory.channels) else []),
             *self.adapters.checks(),
             *self.uplink.checks(),
+            *(check() for check in self.more_checks),
         ]
 
     def status(self) -> Status:

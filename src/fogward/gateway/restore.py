@@ -14,12 +14,13 @@ from fogward.gateway import archive, backups
 from fogward.gateway.folder import Folder
 from fogward.security import encryption
 from fogward.store import database
+from fogward.store.cassandra import setting
 from fogward.store.site_log import SITES_FOLDER
 from fogward.store.store import FILE_NAME, Store
 
 # A WAL left beside another database would corrupt it. The store is last, as what shows a whole one.
-_FOLDERS = (archive.TLS_FOLDER, SITES_FOLDER)
-_PARTS = (*_FOLDERS, f"{FILE_NAME}-wal", f"{FILE_NAME}-shm", FILE_NAME)
+_OPTIONAL = (archive.TLS_FOLDER, SITES_FOLDER, setting.FILE_NAME)
+_PARTS = (*_OPTIONAL, f"{FILE_NAME}-wal", f"{FILE_NAME}-shm", FILE_NAME)
 
 
 def restore(
@@ -76,6 +77,8 @@ def _unpack(source: BinaryIO, private_key: str, draft: Path) -> archive.Manifest
             part.write(manifest.authority[name])
             archive.make_durable(part)
     archive.make_names_durable(tls)
+    if manifest.cassandra:
+        setting.save(draft, manifest.cassandra)
     return manifest
 
 
@@ -93,8 +96,8 @@ async def _begin_epoch(draft: Path, backup: Backup, clock: Clock) -> None:
 
 def _swap(draft: Path, data: Path, clock: Clock) -> Path | None:
     aside, old = None, [name for name in _PARTS if (data / name).exists()]
-    # A folder that the backup lacks stays: devices trust the one, and the other is a hub's sites.
-    old = [name for name in old if name not in _FOLDERS or (draft / name).exists()]
+    # One that the backup lacks stays: devices trust the first, and the rest hold a hub's sites.
+    old = [name for name in old if name not in _OPTIONAL or (draft / name).exists()]
     if old:
         aside = data / f"replaced-{clock.moment():%Y%m%d-%H%M%S-%f}"
         aside.mkdir(mode=0o700)

@@ -11,13 +11,20 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from fogward.domain.conditions import Condition, Sign, Verdicts
-from fogward.domain.errors import ConflictError, CredentialError, InvalidError, StoreError
+from fogward.domain.errors import (
+    ConflictError,
+    CredentialError,
+    InvalidError,
+    StoreError,
+    UnavailableError,
+)
 from fogward.domain.sync import Member
 from fogward.domain.time import MINUTE
 from fogward.gateway.gateway import Gateway
 from fogward.gateway.uplink.calls import HELLO, TAKE, Batch, Hello
 from fogward.gateway.uplink.link import Link, LinkError
 from fogward.hub.catalogue import Catalogue
+from fogward.hub.cluster import ClusterWatch
 from fogward.hub.district import Clinics
 from fogward.hub.members import Members
 from fogward.hub.orders import OrderBook
@@ -26,12 +33,14 @@ from fogward.hub.twin import Twins
 from fogward.hub.views import Views
 from fogward.hub.witness import Witnesses
 from fogward.store import wire
+from fogward.store.cassandra import setting
 from fogward.store.shipment import Positions, Rows
 from fogward.store.site_log import SITES_FOLDER
 from fogward.store.wire import MismatchError
 
 logger = logging.getLogger(__name__)
 
+CATALOGUE = "catalogue.db"
 QUIET_S = MINUTE
 _LIVELY_S = 15.0
 _THREADS = 4
@@ -49,7 +58,7 @@ class Hub:
         self._folder.mkdir(mode=0o700, exist_ok=True)
         self._threads = ThreadPoolExecutor(_THREADS, "copies")
         self._in_turn = asyncio.Semaphore(_BATCHES_AT_ONCE)
-        self.catalogue = Catalogue(self._folder / "catalogue.db")
+        self.catalogue = Catalogue(self._folder / CATALOGUE)
         self.members = Members(own.store, own.clock)
         self.orders = OrderBook(own.store, own.clock)
         self._views = Views(own.clock)
@@ -69,6 +78,12 @@ class Hub:
         self.on_link.append(self.twins.attend)
         self.more_verdicts.append(self.twins.verdicts)
         self.jobs.append(self.twins.run)
+        chosen = setting.load(own.site.data)
+        self._cluster = ClusterWatch(chosen, self._outdate_views) if chosen else None
+        if self._cluster:
+            self.jobs.append(self._cluster.run)
+            own.system.more_verdicts.append(self._cluster.verdicts)
+            own.more_checks.append(self._cluster.check)
         self._load_sites()
         own.district.ledger.elsewhere = Clinics(self.catalogue, self.members, self.site, own.clock)
 
@@ -123,6 +138,8 @@ class Hub:
                 self._note_heard()
             self._threads.shutdown()
             self.catalogue.close()
+            if self._cluster:
+                self._cluster.close()
 
     def review(self) -> None:
         """Bring the hub's own alarms about its sites up to date."""
@@ -151,6 +168,7 @@ class Hub:
 
     async def _take(self, site: HubSite, link: Link, batch: Batch) -> bool:
         shipment, standing, arrived = batch.shipment, batch.standing, self._clock.now()
+        refusal = None
         if shipment.through or shipment.tables:
             try:
                 async with self._in_turn if standing else nullcontext():
@@ -158,13 +176,17 @@ class Hub:
                     await asyncio.shield(self._commit(site, batch))
             except MismatchError:
                 return False
+            except UnavailableError as error:
+                refusal = error  # The link itself is well, and goes on carrying alarms and orders.
         if standing:
             site.note(standing, arrived)
         # Its answers are set up once it sends, so only now may the hub call it.
         site.link, site.heard = link, self._clock.steady()
+        self.orders.deliver(site)
+        if refusal:
+            raise refusal
         if standing or shipment.tables:
             site.confirmed = self._clock.now()
-        self.orders.deliver(site)
         return True
 
     async def _commit(self, site: HubSite, batch: Batch) -> None:
@@ -204,6 +226,10 @@ class Hub:
                     await asyncio.to_thread(self._note_heard)
             except Exception:
                 logger.exception("A timer of the hub's failed.")
+
+    def _outdate_views(self) -> None:
+        for site in self._sites.values():
+            site.rows_version += 1
 
     def _note_heard(self) -> None:
         self.catalogue.note_heard({site.id: site.confirmed for site in list(self._sites.values())})

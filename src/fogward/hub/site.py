@@ -8,12 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from fogward.domain.errors import FogwardError, StoreError
+from fogward.domain.errors import FogwardError, StoreError, UnavailableError
 from fogward.domain.sync import Standing
 from fogward.domain.time import MINUTE, Clock
 from fogward.gateway.uplink.calls import Hello
 from fogward.gateway.uplink.link import Link
 from fogward.hub.catalogue import KINDS, Catalogue
+from fogward.store.copies import open_copy
 from fogward.store.copy import Copy, DivergedError
 from fogward.store.rows import as_json
 from fogward.store.shipment import Part, Positions, Rows, Shipment
@@ -138,7 +139,8 @@ class HubSite:
             self._supersede(error)
             raise
         except FogwardError as error:
-            if not isinstance(error, MismatchError):
+            # The hub has one alarm for a Cassandra that is down, and not one for each site.
+            if not isinstance(error, MismatchError | UnavailableError):
                 self._report(f"sync has stopped, as {str(error).rstrip('.')}")
             raise
         if unfit:
@@ -190,7 +192,7 @@ class HubSite:
     def _opened(self) -> Copy:
         if self._copy is None:
             self.folder.mkdir(mode=0o700, exist_ok=True)
-            self._copy = Copy(self.path)
+            self._copy = open_copy(self.path)
         return self._copy
 
     def _close(self) -> None:

@@ -11,6 +11,7 @@ from fogward.domain.sync import Member
 from fogward.domain.time import Clock, moment
 from fogward.gateway.gateway import Gateway, Site
 from fogward.gateway.risk_watch import RiskWatch
+from fogward.hub.cluster import records_regardless
 from fogward.hub.recollection import CopiedBoard, recollect
 from fogward.hub.site import HubSite
 
@@ -84,7 +85,8 @@ class Views:
         # A correction, or a backlog that drains, changes the histories behind the risks.
         query = "SELECT count(*) FROM records WHERE kind = ?"
         version = view.store.queries.rows(query, (Correction.__name__,)), site.catch_ups
-        kept.risks = recollect(view, kept.risks if version == kept.risks_version else {})
-        kept.risks_version = version
+        with records_regardless(view):
+            kept.risks = recollect(view, kept.risks if version == kept.risks_version else {})
+            kept.risks_version = version
         view.monitor.waiting_version = site.rows_version
         return view

@@ -14,7 +14,7 @@ from fogward.store.indexes import SUMMARY_WIDTHS_MS
 from fogward.store.names import Names
 from fogward.store.shipment import TABLES, Part, Positions, Rows
 from fogward.store.twin_reader import Reader
-from fogward.store.wire import Row
+from fogward.store.wire import Row, Table
 
 _NO_END = 1 << 62
 _CACHE_KB = 16 << 10
@@ -34,7 +34,7 @@ class DivergedError(ConflictError):
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     try:
         yield
     except database.DAMAGE as error:
@@ -49,7 +49,7 @@ class Copy(Reader):
     The twin check reaches readings and chunks only by `replace` and the methods of `Reader`.
     """
 
-    @_explained()
+    @explained()
     def __init__(self, path: Path) -> None:
         self.path = path
         super().__init__(db := database.open_writer(path))
@@ -62,7 +62,7 @@ class Copy(Reader):
                 db.execute("DELETE FROM origins")
                 db.execute("UPDATE cursors SET id = ? WHERE stage = 'index'", (_NO_END,))
 
-    @_explained()
+    @explained()
     def follow(self, origins: Sequence[Origin], last_id: int) -> Positions:
         """Return how much is here of the log with these origins, which ends at `last_id`."""
         known = {origin.key: origin for origin in self.origins()}
@@ -71,7 +71,7 @@ class Copy(Reader):
         positions = self.positions()
         # Rows that came out of turn lie past the positions, and a later epoch past all of them.
         ends = [positions.after(table, origins[-1].key) for table in TABLES]
-        ends += [self._db.execute(f"SELECT max(id) FROM {table}").get or 0 for table in TABLES]
+        ends += map(self._last_id, TABLES)
         if max(ends) > last_id:
             raise DivergedError("its data folder has been put back to an earlier state")
         database.add_origins(self._db, origins)
@@ -86,17 +86,17 @@ class Copy(Reader):
             positions.move(part, row_id)
         return positions
 
-    @_explained()
+    @explained()
     def take(self, rows: Rows, now: float) -> int:
         """Commit rows. Return how many could not be stored, and have been set aside."""
         return arrivals.take_what_fits(self._db, rows, now)
 
-    @_explained()
+    @explained()
     def replace(self, part: Part, old: Row | None, new: Row | None) -> None:
         """Replace, add or delete one row, and bring the indexes into line."""
         twin_repair.replace(self._db, part, old, new)
 
-    @_explained()
+    @explained()
     def rows(self, query: str, arguments: Sequence[Any] = ()) -> list[Any]:
         return self._db.execute(query, arguments).fetchall()
 
@@ -111,3 +111,6 @@ class Copy(Reader):
 
     def close(self) -> None:
         self._db.close()
+
+    def _last_id(self, table: Table) -> int:
+        return int(self._db.execute(f"SELECT max(id) FROM {table}").get or 0)

@@ -311,13 +311,16 @@ class Queries:
         try:
             db = self._idle.get_nowait()
         except Empty:
-            db = database.open_reader(self._path)
+            db = self._connect()
         try:
             yield db
         except (*database.DAMAGE, apsw.IOError) as error:
             raise StoreError(f"the store could not be read: {error}") from error
         finally:
             self._idle.put(db)
+
+    def _connect(self) -> apsw.Connection:
+        return database.open_reader(self._path)
 
     def _records(self, kind: type[R], query: str, /, **arguments: Any) -> list[R]:
         decoder = msgspec.json.Decoder(kind)

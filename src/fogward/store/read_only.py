@@ -8,9 +8,9 @@ from fogward.domain.records import Record
 from fogward.domain.time import Clock
 from fogward.store import database
 from fogward.store.batch import Done
+from fogward.store.copies import open_queries
 from fogward.store.log import Log
 from fogward.store.names import Names
-from fogward.store.queries import Queries
 from fogward.store.store import FILE_NAME, Store
 
 
@@ -19,7 +19,7 @@ class ReadOnlyStore(Store):
         self.path, self.damaged, self.held_still = folder / FILE_NAME, None, False
         self._tables, self._salvaged = [], {}
         self.log = _Unwritten(self.path, clock)
-        self.queries = Queries(self.path, self.log.names)
+        self.queries = open_queries(self.path, self.log.names)
 
 
 class _Unwritten(Log):

@@ -96,8 +96,13 @@ def move_arrivals(db: apsw.Connection, names: Names, fix: Correction) -> None:
             WHERE {chosen};
         UPDATE new_chunks AS i SET patient = :target WHERE {chosen};
         UPDATE new_readings AS i SET patient = :target WHERE {chosen}""",
-        _selection(names, fix, _end(fix)),
+        selection(names, fix),
     )
+
+
+def selection(names: Names, fix: Correction) -> dict[str, Any]:
+    """Return all that a correction selects, and where to."""
+    return _selection(names, fix, _end(fix))
 
 
 def _end(fix: Correction) -> float:

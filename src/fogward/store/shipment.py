@@ -19,6 +19,7 @@ from fogward.store.rows import as_json
 from fogward.store.wire import Row, Table
 
 Part = Table | Literal["names"]
+Bulk = Literal["readings", "chunks"]
 TABLES: tuple[Table, ...] = ("events", "readings", "chunks")
 
 MOST_BYTES = 2 << 20

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Literal
 
 from fogward.domain.errors import NotFoundError
 from fogward.store import database, scans, shipment, waveforms
+from fogward.store.copies import open_queries
 from fogward.store.names import Names
-from fogward.store.queries import FOREVER, Queries
+from fogward.store.queries import FOREVER
 from fogward.store.rows import STORED_NAMES, as_json, millis
-from fogward.store.shipment import MOST_BYTES, Positions
+from fogward.store.shipment import MOST_BYTES, Bulk, Positions
 from fogward.store.store import FILE_NAME
 from fogward.store.wire import Row
 
-Bulk = Literal["readings", "chunks"]
+__all__ = ["SITES_FOLDER", "Bulk", "SiteLog", "site_folders"]
 
 SITES_FOLDER = "sites"
 _PIECE_ROWS = {"readings": 15_000, "chunks": 1_000}
@@ -37,7 +37,7 @@ class SiteLog:
             raise NotFoundError(f"there is no copy of a site in {folder}")
         with closing(database.open_reader(path)) as db:
             self.names = Names(db)
-        self.queries = Queries(path, self.names)
+        self.queries = open_queries(path, self.names)
 
     def positions(self) -> Positions:
         """Return the ids up to which no row is missing. Later ones may have come out of turn."""

@@ -46,12 +46,8 @@ def replace(
     The end that holds `new` already does this too, since its indexes may follow either version.
     """
     versions = [row for row in (old, new) if row]
-    if {len(row) for row in versions} != {len(COLUMNS[part])}:
-        raise ConflictError(f"that is not a row of {part}")
+    as_seen(Reader(db), part, old, new)
     row_id = versions[0][0]
-    present = next(iter(Reader(db).read(part, spans_of([row_id]))), None)
-    if present not in (old, new):
-        raise ConflictError(f"{part} {row_id} has changed since the check; check again")
     try:
         with db:
             if part == "names":
@@ -65,6 +61,17 @@ def replace(
                 arrivals.take(db, Rows([], {part: [new] if new else []}, [], []), receipts=receipts)
     except arrivals.UNFIT as error:
         raise ConflictError(f"that version of {part} {row_id} cannot be stored: {error}") from None
+
+
+def as_seen(reader: Reader, part: Part, old: Row | None, new: Row | None) -> Row | None:
+    """Return the row as it stands, which must be one of these versions."""
+    versions = [row for row in (old, new) if row]
+    if {len(row) for row in versions} != {len(COLUMNS[part])}:
+        raise ConflictError(f"that is not a row of {part}")
+    present = next(iter(reader.read(part, spans_of([versions[0][0]]))), None)
+    if present not in (old, new):
+        raise ConflictError(f"{part} {versions[0][0]} has changed since the check; check again")
+    return present
 
 
 def newest(db: apsw.Connection, record_id: str) -> tuple[int, Record] | None:

@@ -39,6 +39,7 @@ ALARM_TITLES = {
     "twin_differs": "Copies differ",
     "twin_repaired": "Altered rows repaired",
     "records_returned": "Records back from the hub",
+    "cluster_down": "Hub's Cassandra is down",
     "sync_trouble": "Site's copy needs a look",
     "audit_flaw": "Audit log needs a look",
     "store_damaged": "Database damaged",

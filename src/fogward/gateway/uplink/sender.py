@@ -6,7 +6,7 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import NamedTuple
 
-from fogward.domain.errors import StoreError
+from fogward.domain.errors import StoreError, UnavailableError
 from fogward.domain.sync import Fault, Standing
 from fogward.domain.time import Clock
 from fogward.gateway.uplink import progress
@@ -136,6 +136,20 @@ class Sender:
         return asyncio.get_running_loop().run_in_executor(None, prepare)
 
     async def _send(self, ready: _Ready) -> None:
+        """While the hub can take no readings the link stays up, and records go out of turn."""
+        records_sent = self.confirmed.after("events", self._origins[-1])
+        while True:
+            began, tried = self._clock.now(), self._clock.steady()
+            try:
+                return await self._offer(ready)
+            except UnavailableError:
+                wait_s = max(GATHER_S, min(IDLE_S, 4 * self._since(tried)))
+            left = ready.left or sum(map(len, ready.rows.tables.values()))
+            ready = ready._replace(left=left, oldest=ready.oldest or began)
+            records_sent = await self._out_of_turn(records_sent, None)
+            await asyncio.sleep(wait_s)
+
+    async def _offer(self, ready: _Ready) -> None:
         behind_s = max(0, round(self._clock.now() - ready.oldest)) if ready.oldest else 0
         standing = Standing(ready.left, behind_s, self._ward.faults(), round(self._clock.now()))
         packed = ready.shipment

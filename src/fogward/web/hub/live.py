@@ -10,7 +10,7 @@ from litestar import websocket
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from fogward.domain.errors import FogwardError, NotFoundError
+from fogward.domain.errors import FogwardError, NotFoundError, UnavailableError
 from fogward.gateway.board import trace
 from fogward.gateway.gateway import Gateway
 from fogward.gateway.uplink.calls import WATCH, Watching
@@ -122,12 +122,14 @@ async def _send_copy(
             orders_waiting=len(hub.orders.waiting(site.id)),
             sounding_elsewhere=overview.sounding_beyond(site.id, sites_of(hub, who)),
         )
-        await socket.send_text(encode(CopiedWard(**asdict(view.board.ward()), copy=copy)))
-        until = view.clock.now() - _ECG_LAG_S
-        since, played = max(played, until - 2 * HEARTBEAT_S), until
-        if screen.wanted.ecg and site.in_touch and since < until:
-            traces = await asyncio.to_thread(_traces, view, screen.wanted.ecg, since, until)
-            await socket.send_text(encode(Sweep(traces=traces)))
+        # With no readings the screen shows its values as out of date, and alarms still reach it.
+        with suppress(UnavailableError):
+            await socket.send_text(encode(CopiedWard(**asdict(view.board.ward()), copy=copy)))
+            until = view.clock.now() - _ECG_LAG_S
+            since, played = max(played, until - 2 * HEARTBEAT_S), until
+            if screen.wanted.ecg and site.in_touch and since < until:
+                traces = await asyncio.to_thread(_traces, view, screen.wanted.ecg, since, until)
+                await socket.send_text(encode(Sweep(traces=traces)))
         await asyncio.sleep(_LOOK_S)
 
 

@@ -1,0 +1,1 @@
+"""A hub's readings and chunks in Cassandra. See docs/cluster.md."""
