@@ -107,7 +107,6 @@ def main() -> None:
             for side, store in (("gateway", district.clinic.store), ("hub", district.copy)):
                 *times, size = find_one(district, store, chance.randrange(rows))
                 ratio = f"{max(times[1:]) / scan_s:.1f}"
-                progress(f"{side}: {times}, {ratio}, {size}")
                 table.append(
                     [title, side, *(f"{each:.1f} s" for each in times), ratio, f"{size / 1e3:.0f}"]
                 )

@@ -19,8 +19,10 @@ _AFTER_A_REBUILD = """\
 Its users, and its devices' tokens, work as before. These were never sent, so set them up again:
   - Message channels and the heartbeat. Until then no alarm leaves this machine.
   - Certificates: it has a new authority, which phones and devices that use TLS must trust.
-  - The schedule of backups.
+  - Passkeys and one-time codes. Until then a password alone signs in.
+  - The schedule of backups, and the idle lock.
   - Any broker bridge, HL7 port, serial port or Bluetooth pairing, and any cap on bandwidth.
+The hub will alarm once that its audit log has a new key.
 Check that each device is on the right patient."""
 
 
