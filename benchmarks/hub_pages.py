@@ -2,7 +2,7 @@
 
 import argparse
 import time
-from statistics import median
+from statistics import fmean
 
 from benchmarks.rig.district import running_district
 from benchmarks.rig.gateway import Gateway
@@ -30,9 +30,9 @@ def main() -> None:
         site, patient = district.copy.parent.name, f"/patients/{device.patient_id}"
 
         def took_ms(end: Gateway, path: str) -> float:
-            began = time.perf_counter()
+            began = end.process.cpu_s
             end.api.get(path, params={"site": site}).raise_for_status()
-            return 1000 * (time.perf_counter() - began)
+            return 1000 * (end.process.cpu_s - began)
 
         def after_a_change(path: str) -> tuple[float, float]:
             hub.post(f"/api{patient}/notes", text="Seen.")
@@ -41,10 +41,10 @@ def main() -> None:
         rows = [["`/api/ward`, the first time", f"{took_ms(hub, '/api/ward'):.0f}", "", ""]]
         for path in ("/api/ward", "/", patient, f"/api{patient}/trends", "/api/devices"):
             runs = [after_a_change(path) for _ in range(options.runs)]
-            copied, own = map(median, zip(*runs, strict=True))
+            copied, own = map(fmean, zip(*runs, strict=True))
             name = f"`{path.replace(device.patient_id, 'ID')}`"
-            rows.append([name, f"{copied:.0f}", f"{own:.0f}", f"{copied / own:.0f}"])
-        print_table(["Call", "Hub, ms", "Gateway, ms", "Ratio"], rows)
+            rows.append([name, f"{copied:.0f}", f"{own:.0f}", f"{copied / own:.0f}" if own else ""])
+        print_table(["Call", "Hub, CPU ms", "Gateway, CPU ms", "Ratio"], rows)
 
 
 if __name__ == "__main__":
