@@ -125,3 +125,19 @@ def test_an_idle_screen_hides_names_keeps_sounding_and_comes_back_as_it_was(gate
     hear(page, HIGH)
     sign_in(page, "Joy")
     eventually(lambda: "Ada Obi" in page.title())
+
+
+def test_the_ward_is_drawn_again_after_a_lock_and_an_officer_is_shown_the_door(gateway, visit):
+    gateway.admit()
+    wall = signed_in(gateway, visit, "Joy", "clinician", path="/")
+    gateway.post("/api/users", name="Olu", role="officer", password=PASSWORD)
+    office = visit("/sign-in", role=None)
+    sign_in(office, "Olu")
+    office.get_by_role("link", name="Olu").click()
+    expect(office.locator("#sessions")).to_contain_text("This screen")
+
+    gateway.skip(16 * 60)
+    expect(wall.locator("#lock")).to_be_visible()
+    office.wait_for_url("/sign-in")
+    sign_in(wall, "Joy")
+    expect(wall.locator("#census")).to_have_text("1 patient · sickest first")

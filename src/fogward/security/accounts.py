@@ -108,9 +108,10 @@ class Accounts:
 
     def lock_idle(self) -> None:
         """Make locks last, so that no change of the clock or of the setting opens one."""
-        for who in self.sessions():
-            if who.locked:
-                self.lock(who.credential, None)
+        for session in [self._by_digest[each] for each in self._newest_at.values()]:
+            user = self.users.get(session.holder_id or "")
+            if user and self.sittings.is_locked(user, session):
+                self.lock(session, None)
 
     def issue(
         self,

@@ -69,8 +69,10 @@ class Sittings:
         return bool(user.password_hash or (factors and factors.passkeys))
 
     def is_locked(self, user: User, session: Credential) -> bool:
+        if self.of(session).locked:
+            return True
         now, minutes = self._clock.moment(), self.idle_lock.minutes
-        if self.of(session).locked or (session.expires and session.expires < now):
+        if session.expires and session.expires < now:
             return True
         # A clock that was set back must not hold a screen open.
         idle = abs(now - self.last_active(session))

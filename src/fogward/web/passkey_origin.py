@@ -28,8 +28,10 @@ def passkey_advice(request: Request) -> str | None:
         port = f":{url.port}" if url.port else ""
     except ValueError:
         raise InvalidError("the request's origin is not a URL") from None
+    if not url.hostname:
+        raise InvalidError("the request's origin has no host")
     try:
-        address = ipaddress.ip_address(url.hostname or "")
+        address = ipaddress.ip_address(url.hostname)
     except ValueError:
         return None
     gateway = access.gateway_of(request)

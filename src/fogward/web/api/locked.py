@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from fogward.domain.records import Alarm, AlarmState, Priority
 from fogward.gateway.gateway import Gateway
@@ -23,8 +23,8 @@ class BareAlarm(Struct, kw_only=True):
     answered: datetime | None
     paused_until: datetime | None
     bed: str | None
-    site: str | None
-    stale: bool | None
+    site: str | None = None
+    stale: bool = False
     """These two are only on a hub's list of every site's alarms."""
 
 
@@ -48,8 +48,7 @@ class Locked(Struct, kw_only=True, tag="locked"):
 
 
 def nameless(gateway: Gateway, alarms: Iterable[Alarm], *, in_touch: bool = True) -> Locked:
-    fields = BareAlarm.__struct_fields__
-    bare = [BareAlarm(**{name: getattr(alarm, name, None) for name in fields}) for alarm in alarms]
+    bare = [convert(alarm, BareAlarm, from_attributes=True) for alarm in alarms]
     patients = map(gateway.registry.patients.get, {alarm.patient_id or "" for alarm in bare})
     places = [Place(id=p.id, ward=p.ward, bed=p.bed, carers=p.carers) for p in patients if p]
     return Locked(time=gateway.clock.moment(), alarms=bare, places=places, in_touch=in_touch)

@@ -1,6 +1,10 @@
 // Small DOM helpers. Text only ever goes in through textContent, so it stays text.
 
-export const $ = (selector, root = document) => root.querySelector(selector);
+/** Holds the page while the screen is locked, where its scripts can still find their elements. */
+export const parked = new DocumentFragment();
+
+export const $ = (selector, root) =>
+  root ? root.querySelector(selector) : ($(selector, document) ?? $(selector, parked));
 export const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
 
 /** Return an element as `root`, with its `data-slot` descendants by name. */
@@ -13,7 +17,7 @@ export function slots(root) {
 
 /** Return the slots of a fresh copy of a <template>, with `texts` filled in. */
 export function stamp(templateId, texts = {}) {
-  const template = document.getElementById(templateId);
+  const template = $(`#${templateId}`);
   return fill(slots(document.importNode(template.content.firstElementChild, true)), texts);
 }
 

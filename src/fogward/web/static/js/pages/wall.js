@@ -33,7 +33,7 @@ function noteWhatIsInView(entries) {
     if (visible) inView.add(id);
     else inView.delete(id);
     tiles.views.get(id)?.sweep[visible ? "start" : "stop"]();
-    if (!target.isConnected) watcher.unobserve(target);
+    if (!grid.contains(target)) watcher.unobserve(target);
   }
   showWhatIsInView();
 }

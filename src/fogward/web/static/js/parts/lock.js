@@ -2,7 +2,7 @@
 //
 // Nothing loads again, since that would stop the sound until the next tap.
 
-import { $, $$, fill, setData, stamp } from "../core/dom.js";
+import { $, $$, fill, parked, setData, stamp } from "../core/dom.js";
 import { live, on } from "../core/live.js";
 import { SteadyList } from "../core/steady-list.js";
 import { ago } from "../core/time.js";
@@ -10,7 +10,7 @@ import { MARKS, alarmTitle, joined } from "../core/words.js";
 import { isSounding, quietText } from "./alarm-state.js";
 import { causesOf, isCovered, whoseCause } from "./causes.js";
 
-const FRAME = "header.top, #copy, #banner-place, #sound-off, #toast, noscript, template";
+const FRAME = "header.top, #copy, #banner-place, #sound-off, #toast, noscript";
 let locked = null;
 
 function card() {
@@ -43,6 +43,7 @@ export function cover() {
   const marks = page.map((element) => {
     const mark = new Comment();
     element.replaceWith(mark);
+    parked.append(element);
     return mark;
   });
   const view = stamp("lock-screen");
