@@ -6,6 +6,7 @@ from websockets.exceptions import ConnectionClosed
 
 from fogward.web.server import Address
 from tests.harness import Harness
+from tests.hl7 import turn_on
 from tests.syncing import rows
 from tests.team.screens import Screen, signed_in
 
@@ -139,6 +140,11 @@ def test_any_way_in_from_a_network_makes_admins_need_a_factor(gateway):
 
     assert restricted(mqtt_plain=Address("0.0.0.0", 0))
     assert not restricted()
+    imani, port = signed_in(gateway, "admin"), turn_on(gateway)
+    assert imani.status("/api/users") == 200
+    gateway.patch("/api/hl7", host="0.0.0.0", port=port)
+    assert imani.status("/api/users") == 403
+    gateway.patch("/api/hl7", on=False)
 
 
 def test_a_hub_locks_as_a_gateway_does_and_holds_no_sites_factors(district):
