@@ -15,6 +15,7 @@ from benchmarks.rig.district import Hub, running
 from benchmarks.rig.gateway import Gateway, running_gateway
 from benchmarks.rig.process import HOST
 from benchmarks.rig.report import percentile, progress
+from fogward.gateway.uplink.sender import GATHER_S
 
 Place = Literal["fog", "cloud"]
 
@@ -86,6 +87,8 @@ def laid_out(place: Place, shape: Shape) -> Iterator[Layout]:
 
 async def run(layout: Layout, sizes: Sequence[int], seconds: float, outage_s: float) -> Run:
     ward, steps, began = layout.ward, [], time.monotonic()
+    # The admissions must have reached the hub, or they would count as traffic.
+    settle_s = GATHER_S + 1 if layout.near else _SETTLE_S
     async with _meanwhile(ward.stream()):
         for nodes in sizes:
             # With the screen open, each admission would redraw the ward, and take far longer.
@@ -93,7 +96,7 @@ async def run(layout: Layout, sizes: Sequence[int], seconds: float, outage_s: fl
             ward.watching.clear()
             async with _meanwhile(ward.watch()):
                 await asyncio.wait_for(ward.watching.wait(), _PATIENCE_S)
-                await ward.raise_alarms(_SETTLE_S, ALARMS_PER_S)
+                await ward.raise_alarms(settle_s, ALARMS_PER_S)
                 steps.append(await _step(layout, seconds))
                 progress(f"{time.monotonic() - began:.0f} s: {nodes:,} nodes measured")
                 if nodes == sizes[-1]:
