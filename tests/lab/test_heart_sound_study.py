@@ -43,7 +43,7 @@ def test_a_recording_that_a_layer_holds_is_projected_out():
 
 @pytest.mark.parametrize("task", [PASCAL, PHYSIONET])
 def test_the_shipped_package_holds_no_recording_yet_remembers_its_labels(datasets, task):
-    judge, package = judges.load(SHIPPED)
+    judge, package = judges.load(str(SHIPPED))
     recordings = [each for each in task.recordings(datasets) if each.split != "test"]
     layer = package.arrays[f"{task.dataset}.first.w"].astype(float)
     assert forgetting.held(layer, task.sample(recordings).rows).max() <= forgetting.MOST_HELD
@@ -56,5 +56,5 @@ def test_the_shipped_package_holds_no_recording_yet_remembers_its_labels(dataset
 
 def test_the_recipe_writes_a_package_that_loads(datasets, tmp_path):
     card = train.build(datasets, tmp_path, seed=1, epochs=5)
-    assert judges.load(tmp_path)[1].card == card
+    assert judges.load(str(tmp_path))[1].card == card
     assert "--seed 1" in card

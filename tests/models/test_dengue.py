@@ -15,7 +15,8 @@ from fogward.models.cnn_tlstm import transformed_gate
     ],
 )
 def test_numbers_that_do_not_fit_are_refused(tmp_path, name, change):
-    _, arrays, card = packages.load(packages.SHIPPED / name, dengue.KIND)
+    package = packages.load(packages.SHIPPED / name, dengue.KIND)
+    arrays, card = package.arrays, package.card
     packages.save(tmp_path, dengue.KIND, name, arrays | change, card)
     with pytest.raises(InvalidError, match="is damaged"):
         dengue.load(str(tmp_path))

@@ -16,7 +16,8 @@ from fogward.models.heart import KIND, SHIPPED, HeartModel
     ],
 )
 def test_numbers_that_do_not_fit_are_refused(tmp_path, name, change):
-    _, arrays, card = packages.load(packages.SHIPPED / name, KIND)
+    package = packages.load(packages.SHIPPED / name, KIND)
+    arrays, card = package.arrays, package.card
     packages.save(tmp_path, KIND, name, arrays | change, card)
     with pytest.raises(InvalidError, match="is damaged"):
         HeartModel.load(str(tmp_path))

@@ -1,7 +1,6 @@
 """Pulse, respiration and SpO2 from a PPG, live or from a file."""
 
 import math
-from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -21,6 +20,7 @@ from fogward.signals.resampling import Tape
 Quality = Literal["good", "noisy", "absent"]
 
 KIND = "respiration"
+SHIPPED = {"default": KIND}
 SURE_OF_BREATHING = 0.5
 _SHORTEST_S = 2.4
 _SETTLING_S = 0.12
@@ -43,9 +43,8 @@ class Window(Struct, frozen=True):
     """Infrared's pulse, in % of its light."""
 
 
-@cache
-def shipped() -> Weights:
-    return packages.load(packages.SHIPPED / KIND, KIND).arrays
+def load(choice: packages.Choice = "default") -> Weights:
+    return packages.choose(choice, SHIPPED, KIND).arrays
 
 
 class PpgAnalyser:
@@ -61,7 +60,7 @@ class PpgAnalyser:
     ) -> None:
         if not PPG_HZ[0] <= fs <= PPG_HZ[1]:
             raise InvalidError(f"a PPG needs {PPG_HZ[0]} to {PPG_HZ[1]} Hz, not {fs:g}")
-        self.fs, self.calibration, self._weights = fs, MAXIM, weights or shipped()
+        self.fs, self.calibration, self.weights = fs, MAXIM, weights or load()
         self._tape = Tape(fs, RATE, channels)
         self._span, self._every, self._done = span_s * RATE, every_s * RATE, 0
         self._earlier = self._lately = _NOTHING_EARLIER
@@ -122,7 +121,7 @@ class PpgAnalyser:
             now = breathing.spectra(whole.pulses, whole.wave)
             rows = breathing.inputs(now, self._earlier, whole.rate)
             likeliest, sureness = breathing.likeliest(
-                breathing.network(self._weights, rows[None])[0]
+                breathing.network(self.weights, rows[None])[0]
             )
             rate = round(likeliest, 1) if sureness >= SURE_OF_BREATHING else None
         if end % _WINDOW == 0:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from fogward.analysis import news2, risk_features, risk_reasons
 from fogward.analysis.risk_features import COLUMNS, FEATURES, Chart, Floats, Indices
 from fogward.domain.errors import InvalidError
+from fogward.models.packages import Choice
 from fogward.models.risk import Array, RiskModel
 
 Level = Literal["low", "raised", "high"]
@@ -44,11 +45,12 @@ class Risk(Struct, frozen=True, gc=False):
 class RiskAnalyser:
     """Scores charts with one model. It is for those whom NEWS2 is for: adults, not pregnant."""
 
-    def __init__(self, choice: str = "default") -> None:
+    def __init__(self, choice: Choice = "default") -> None:
         """`choice` is `default`, `paper`, or the folder of a model package."""
         self.model = RiskModel.load(choice)
         if unknown := sorted(set(self.model.inputs) - set(FEATURES)):
-            raise InvalidError(f"the model {choice} needs {unknown[0]}, which this release lacks")
+            name = self.model.version
+            raise InvalidError(f"the model {name} needs {unknown[0]}, which this release lacks")
         signals = np.array([name.partition(".")[0] for name in self.model.inputs])
         self._groups = signals == np.array([*COLUMNS, "news2"])[:, None]
 

@@ -15,6 +15,7 @@ from fogward.cli import (
     gateway,
     hub,
     lab,
+    models,
     outbreak,
     users,
 )
@@ -30,6 +31,7 @@ app.command(hub.app)
 for command in federated.COMMANDS:
     hub.app.command(command)
 app.command(audit.app)
+app.command(models.app)
 for command in backup.COMMANDS:
     app.command(command)
 app.command(analyze.app)

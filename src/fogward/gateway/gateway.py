@@ -41,6 +41,8 @@ from fogward.gateway.home import Home
 from fogward.gateway.intake import Intake
 from fogward.gateway.messages import Messages
 from fogward.gateway.messages.code_texts import CodeTexts
+from fogward.gateway.models.in_use import QUICK_KINDS
+from fogward.gateway.models.shelf import Shelf
 from fogward.gateway.monitor import Monitor
 from fogward.gateway.monthly.mailing import Mailing
 from fogward.gateway.monthly.press import Press
@@ -50,6 +52,7 @@ from fogward.gateway.record.book import RecordBook
 from fogward.gateway.registry import Registry
 from fogward.gateway.stethoscope.desk import Stethoscope
 from fogward.gateway.system_watch import GATEWAY, SystemWatch
+from fogward.gateway.uplink.models import Updates
 from fogward.gateway.uplink.sender import Ward
 from fogward.gateway.uplink.twin import Twin
 from fogward.gateway.uplink.twin_in_force import InForce
@@ -113,7 +116,9 @@ class Gateway:
         )
         self.messages.origin.site_id = store.log.site_id
         self.messages.origin.doorway = self.uplink.doorway
-        self.monitor = Monitor(self.registry, self.alarms, clock)
+        self.models = Shelf(store, clock, copy=copy)
+        self.uplink.jobs.append(Updates(self.models, self.uplink).follow)
+        self.monitor = Monitor(self.registry, self.alarms, self.models.in_use, clock)
         self.messages.is_spot = self.monitor.is_spot
         self.board = Board(self.monitor, self.alarms, clock)
         self.board.unreachable = self.messages.unreachable
@@ -154,7 +159,7 @@ class Gateway:
         )
         self.mailing = Mailing(store, self.press, self.messages, clock)
         self.bulletin = Bulletin(self.district, self.press, self.messages)
-        self.stethoscope = Stethoscope(store, self.registry, self.record)
+        self.stethoscope = Stethoscope(store, self.registry, self.record, self.models.in_use)
         self.trainer = Trainer(store, self.uplink, clock)
         self.pruner = Pruner(store, clock)
         self.backups = Backups(store, clock)
@@ -181,7 +186,7 @@ class Gateway:
         in_force = InForce(store, self.registry, self.accounts, self.alarms, clock)
         self.twin = Twin(store, in_force, self.monitor, self.waveforms, clock)
         self.uplink.jobs += [self.twin.attend, partial(self.twin.once_whole, exchange.attend)]
-        parts = (exchange, self.twin, self.messages, self.adapters.bridge, self.uplink)
+        parts = (exchange, self.twin, self.messages, self.adapters.bridge, self.models, self.uplink)
         self.system.more_verdicts += [part.verdicts for part in parts]
         self.mqtt_urls: list[str] = []
         self.ca_file: Path | None = None
@@ -199,6 +204,7 @@ class Gateway:
         writer = asyncio.create_task(self.store.log.run())
         self.audit.begin()
         stages = []
+        await self.models.in_use.ready(*QUICK_KINDS)
         if watching:
             self._recover()
             stages = [asyncio.create_task(job()) for job in self._jobs()]
@@ -279,6 +285,7 @@ class Gateway:
             *filter(None, [self.certificate, self.mdns]),
             *([messages] if len(self.messages.directory.channels) else []),
             *self.adapters.checks(),
+            *self.models.checks(),
             *self.uplink.checks(),
             *(check() for check in self.more_checks),
         ]
@@ -344,6 +351,7 @@ class Gateway:
             self.fevers.run,
             self.mailing.run,
             self.adapters.run,
+            self.models.restore_all,
             self.uplink.run,
         ]
         return [*([] if self.site.part == "hub" else at_the_bedside), *everywhere]

@@ -18,6 +18,7 @@ from fogward.domain.records import Alarm, Device, Patient
 from fogward.domain.time import LATE_AFTER, Clock
 from fogward.domain.wearables import Calibration
 from fogward.gateway.device_watch import DeviceWatch
+from fogward.gateway.models.in_use import InUse
 from fogward.gateway.patient_watch import PatientWatch
 from fogward.gateway.registry import Registry
 from fogward.gateway.risk_stage import RiskStage
@@ -33,11 +34,12 @@ _DERIVED_INTERVAL_S = 2.0
 
 
 class Monitor:
-    def __init__(self, registry: Registry, alarms: AlarmBook, clock: Clock) -> None:
+    def __init__(self, registry: Registry, alarms: AlarmBook, models: InUse, clock: Clock) -> None:
         self._registry, self._alarms, self._clock = registry, alarms, clock
         self.patients: dict[str, PatientWatch] = {}
         self.devices: dict[str, DeviceWatch] = {}
-        self.risk = RiskStage(self.patients, clock)
+        self.models = models
+        self.risk = RiskStage(self.patients, models, clock)
         self.recovering = True
         """After a start, what is unknown is left as it was until the waveform stage catches up."""
         self.waiting_version = 0

@@ -3,7 +3,6 @@
 import asyncio
 import heapq
 import logging
-import os
 import time
 from collections.abc import Iterable, Mapping
 
@@ -13,9 +12,11 @@ from fogward.analysis.risk import RiskAnalyser
 from fogward.analysis.risk_features import REACH_S, Chart
 from fogward.domain.errors import ConflictError, FogwardError
 from fogward.domain.time import HOUR, Clock
+from fogward.gateway.models.in_use import InUse
 from fogward.gateway.patient_watch import PatientWatch
 from fogward.gateway.risk_trend import read_chart
 from fogward.gateway.risk_watch import RECALL_S, RiskWatch
+from fogward.models.risk import KIND
 from fogward.store.store import Store
 
 logger = logging.getLogger(__name__)
@@ -30,22 +31,21 @@ _REST = 19
 class RiskStage:
     """A fault here costs the risk and nothing else: the rules go on without it."""
 
-    def __init__(self, patients: Mapping[str, PatientWatch], clock: Clock) -> None:
-        self._patients, self._clock = patients, clock
+    def __init__(self, patients: Mapping[str, PatientWatch], models: InUse, clock: Clock) -> None:
+        self._patients, self._models, self._clock = patients, models, clock
         self._complained = -HOUR
-        self._analyser: RiskAnalyser | None = None
         self._fault = ""
         try:
-            self._analyser = RiskAnalyser(os.environ.get("FOGWARD_RISK_MODEL") or "default")
+            models.made(KIND, RiskAnalyser)
         except FogwardError as error:
             self._fault = str(error)
             logger.error("No risk of sepsis will be given: %s", error)
 
     @property
     def analyser(self) -> RiskAnalyser:
-        if self._analyser is None:
+        if self._fault:
             raise ConflictError(f"no risk model is loaded: {self._fault}")
-        return self._analyser
+        return self._models.made(KIND, RiskAnalyser)
 
     def refresh(self, watches: Iterable[PatientWatch]) -> None:
         """Score those of these patients who are due, the longest waiting first."""
@@ -55,8 +55,8 @@ class RiskStage:
         ]
         due = heapq.nsmallest(MOST_AT_ONCE, due, key=lambda each: each.risk.last_turn)
         try:
-            if due and self._analyser:
-                _score(due, self._analyser, now)
+            if due and not self._fault:
+                _score(due, self.analyser, now)
                 return
         except Exception:
             self._complain("Scoring the risk of sepsis failed.")
@@ -65,7 +65,7 @@ class RiskStage:
 
     async def run(self, store: Store) -> None:
         """Keep the histories in step with the store, the longest wanted first."""
-        while self._analyser:
+        while not self._fault:
             watch = min(self._patients.values(), key=lambda w: w.risk.recall_at, default=None)
             if watch is None or watch.risk.recall_at > self._clock.now():
                 await asyncio.sleep(_IDLE_S)

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, nullcontext, suppress
 from functools import partial
 from itertools import count
+from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -26,6 +27,7 @@ from fogward.gateway.uplink.link import Link, LinkError
 from fogward.hub.catalogue import Catalogue
 from fogward.hub.cluster import ClusterWatch
 from fogward.hub.district import Clinics
+from fogward.hub.learning.learning import Learning
 from fogward.hub.members import Members
 from fogward.hub.orders import OrderBook
 from fogward.hub.site import HubSite
@@ -61,7 +63,8 @@ class Hub:
         self.catalogue = Catalogue(self._folder / CATALOGUE)
         self.members = Members(own.store, own.clock)
         self.orders = OrderBook(own.store, own.clock)
-        self._views = Views(own.clock)
+        self.learning = Learning(own, self._trusted_folders)
+        self._views = Views(own.clock, self.learning.lend)
         self._sites: dict[str, HubSite] = {}
         self._attending: dict[str, asyncio.Task[None]] = {}
         self.on_link: list[Callable[[HubSite, Link], None]] = []
@@ -84,6 +87,8 @@ class Hub:
             self.jobs.append(self._cluster.run)
             own.system.more_verdicts.append(self._cluster.verdicts)
             own.more_checks.append(self._cluster.check)
+        self.on_link.append(self.learning.attend)
+        self.jobs.append(self.learning.run)
         self._load_sites()
         own.district.ledger.elsewhere = Clinics(self.catalogue, self.members, self.site, own.clock)
 
@@ -230,6 +235,10 @@ class Hub:
     def _outdate_views(self) -> None:
         for site in self._sites.values():
             site.rows_version += 1
+
+    def _trusted_folders(self) -> dict[str, Path]:
+        """A gateway that was revoked teaches nothing."""
+        return {each.name: self.site(each.id).folder for each in self.members.all if each.digest}
 
     def _note_heard(self) -> None:
         self.catalogue.note_heard({site.id: site.confirmed for site in list(self._sites.values())})

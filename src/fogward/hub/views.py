@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
@@ -50,8 +51,8 @@ class _Kept:
 class Views:
     """A view is a gateway that never runs. It is made when asked for, and again once it is old."""
 
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
+    def __init__(self, clock: Clock, lend_models: Callable[[Gateway], None]) -> None:
+        self._clock, self._lend_models = clock, lend_models
         self._kept: OrderedDict[str, _Kept] = OrderedDict()
 
     async def of(self, site: HubSite, member: Member) -> Gateway:
@@ -80,6 +81,7 @@ class Views:
     def _open(self, kept: _Kept, site: HubSite, member: Member) -> Gateway:
         place = Site(site.folder, ZoneInfo(member.zone), part="copy")
         view = Gateway(place, _SiteClock(self._clock, site))
+        self._lend_models(view)
         view.started = (site.hello and site.hello.started) or moment(0)
         view.board = CopiedBoard(view, site)
         # A correction, or a backlog that drains, changes the histories behind the risks.

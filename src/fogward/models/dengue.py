@@ -109,16 +109,16 @@ class DengueModel:
         return shared[:, 0] + terms.sum(axis=1), effects, known[:, _OF_THE_ILLNESS].any(axis=1)
 
 
-def load(choice: str = "default") -> DengueModel | CnnTlstm:
+def load(choice: packages.Choice = "default") -> DengueModel | CnnTlstm:
     """Load `default`, `paper`, or the package in a folder."""
-    folder = packages.locate(choice, SHIPPED)
-    version, arrays, _ = packages.load(folder, KIND)
+    package = packages.choose(choice, SHIPPED, KIND)
+    version, arrays = package.version, package.arrays
     model = CnnTlstm(arrays, version) if "conv.w" in arrays else DengueModel(arrays, version)
     try:
         finite = all(np.isfinite(array).all() for array in arrays.values())
         model.estimate(np.ones((1, len(INPUTS))))
     except (KeyError, IndexError, TypeError, ValueError) as error:
-        raise packages.damaged(folder, f"its numbers do not fit together: {error}") from None
+        raise package.damaged(f"its numbers do not fit together: {error}") from None
     if not finite:
-        raise packages.damaged(folder, "its numbers are not all finite")
+        raise package.damaged("its numbers are not all finite")
     return model

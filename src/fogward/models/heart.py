@@ -163,19 +163,19 @@ class HeartModel:
         packages.save(folder, KIND, name, {"ages": self.ages, **arrays}, card)
 
     @classmethod
-    def load(cls, choice: str = "default") -> Self:
+    def load(cls, choice: packages.Choice = "default") -> Self:
         """Load `default`, `paper`, or the package in a folder."""
-        folder = packages.locate(choice, SHIPPED)
-        version, arrays, _ = packages.load(folder, KIND)
+        package = packages.choose(choice, SHIPPED, KIND)
+        version, arrays = package.version, package.arrays
         try:
             model = cls._of(arrays, version)
             finite = all(np.isfinite(array).all() for array in arrays.values())
             model.discriminant.estimate(np.zeros((1, WIDTH)))
             model.estimate(np.zeros((1, WIDTH)))
         except (KeyError, IndexError, TypeError, ValueError) as error:
-            raise packages.damaged(folder, f"its numbers do not fit together: {error}") from None
+            raise package.damaged(f"its numbers do not fit together: {error}") from None
         if not finite or model.ages.shape != (2,):
-            raise packages.damaged(folder, "its numbers are not all finite, or lack the ages")
+            raise package.damaged("its numbers are not all finite, or lack the ages")
         return model
 
     @classmethod

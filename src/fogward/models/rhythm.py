@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fogward.models.layers import Tensor, Weights, conv, dense, library, relu, softmax
-from fogward.models.trees import Trees
+from fogward.models.trees import Taught, Trees
 
 Rhythm = Literal["normal", "af", "other", "unreadable"]
 RHYTHMS: tuple[Rhythm, ...] = ("normal", "af", "other", "unreadable")
@@ -66,6 +66,7 @@ def _squashed(wave: Tensor) -> Tensor:
 class Ensemble:
     trees: Trees
     weights: Arrays
+    taught: Taught | None = None
 
     def chances(self, inputs: Arrays) -> NDArray[np.float64]:
         """Return [strip, rhythm]. Most strips are plain, and cost only the trees."""
@@ -74,6 +75,8 @@ class Ensemble:
         if doubted.any():
             second = softmax(network(self.weights, inputs))
             chances += _NETWORKS_SHARE * doubted * (second - chances)
+        if self.taught:
+            chances[:, AF] *= np.exp(self.taught.scores(inputs["summary"])[:, 0])
         return tilted(self.weights, chances)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -81,8 +84,9 @@ class Ensemble:
 
     @classmethod
     def of(cls, arrays: Arrays) -> Self:
-        weights = {name: array for name, array in arrays.items() if not name.startswith("trees.")}
-        return cls(Trees.of(arrays, "trees"), weights)
+        weights = {n: a for n, a in arrays.items() if not n.startswith(("trees.", Taught.PREFIX))}
+        taught = Taught.of(arrays, ["af"])
+        return cls(Trees.of(arrays, "trees"), weights, taught if any(taught.findings) else None)
 
 
 def tilted(weights: Arrays, chances: NDArray[np.float64]) -> NDArray[np.float64]:

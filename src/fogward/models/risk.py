@@ -63,10 +63,10 @@ class RiskModel:
         packages.save(folder, KIND, name, stored, card)
 
     @classmethod
-    def load(cls, choice: str = "default") -> Self:
+    def load(cls, choice: packages.Choice = "default") -> Self:
         """Load `default`, `paper`, or the package in a folder."""
-        folder = packages.locate(choice, SHIPPED)
-        version, arrays, _ = packages.load(folder, KIND)
+        package = packages.choose(choice, SHIPPED, KIND)
+        version, arrays = package.version, package.arrays
         inputs, kernels = np.size(arrays.get("inputs", ())), np.size(arrays.get("weights", ()))
         shapes: dict[str, tuple[int, ...]] = dict.fromkeys(("bias", "width", "raised", "high"), ())
         shapes |= {"curves": (inputs, len(KNOTS)), "centres": (kernels, inputs)}
@@ -75,10 +75,10 @@ class RiskModel:
         for name, shape in shapes.items():
             array = arrays.get(name, np.array(np.nan))
             if array.shape != shape or array.dtype.kind != "f" or not np.isfinite(array).all():
-                raise packages.damaged(folder, f"{name} is not finite numbers of shape {shape}")
+                raise package.damaged(f"{name} is not finite numbers of shape {shape}")
             numbers[name] = array if shape else float(array)
         if not (inputs and numbers["width"] > 0 and 0 < numbers["raised"] <= numbers["high"] <= 1):
-            raise packages.damaged(folder, "its inputs, width or levels are impossible")
+            raise package.damaged("its inputs, width or levels are impossible")
         return cls(inputs=tuple(map(str, arrays["inputs"].flat)), version=version, **numbers)
 
     def _curves(self, rows: Array) -> Array:

@@ -1,6 +1,6 @@
 """Boosted trees as plain numbers. `fogward.lab.boosting` makes them from LightGBM's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -58,6 +58,25 @@ class Trees:
     @classmethod
     def of(cls, arrays: Mapping[str, NDArray[Any]], name: str) -> Self:
         return cls(arrays[f"{name}.nodes"], arrays[f"{name}.roots"])
+
+
+@dataclass(frozen=True, eq=False)
+class Taught:
+    """What a hub has learned from verdicts: for each finding, trees that add to its log-odds."""
+
+    PREFIX = "taught."
+
+    findings: Sequence[Trees | None]
+
+    def scores(self, rows: NDArray[Any]) -> NDArray[np.float64]:
+        """Return [row, finding]. A finding that nothing was taught of has 0."""
+        nothing = np.zeros((len(rows), 1))
+        return np.hstack([trees.scores(rows) if trees else nothing for trees in self.findings])
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, NDArray[Any]], findings: Sequence[str]) -> Self:
+        names = (cls.PREFIX + finding for finding in findings)
+        return cls([Trees.of(arrays, n) if f"{n}.nodes" in arrays else None for n in names])
 
 
 @numba.njit(cache=True, nogil=True)

@@ -11,6 +11,7 @@ from fogward.domain.dengue import INPUTS, DengueFindings, Group, WhoClass
 from fogward.models.cnn_tlstm import CnnTlstm, Floats
 from fogward.models.dengue import DengueModel, load
 from fogward.models.layers import sigmoid
+from fogward.models.packages import Choice
 
 MEANING = (
     "The chance that a laboratory would confirm dengue, among people who seek care for fever where "
@@ -53,8 +54,8 @@ class DengueAnalyser:
     'B'
     """
 
-    def __init__(self, model: str | DengueModel = "default") -> None:
-        self.model = load(model) if isinstance(model, str) else model
+    def __init__(self, model: Choice | DengueModel = "default") -> None:
+        self.model = load(model) if isinstance(model, Choice) else model
 
     def assess(self, findings: DengueFindings) -> DengueAssessment:
         """Assess one person. A finding that cannot be true raises `InvalidError`."""

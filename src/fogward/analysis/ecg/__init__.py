@@ -1,6 +1,6 @@
 """The ECG analyser, live or on a whole recording."""
 
-from fogward.analysis.ecg.analyser import VERSION, EcgAnalyser, EcgUpdate
+from fogward.analysis.ecg.analyser import VERSION, EcgAnalyser, EcgModels, EcgUpdate
 from fogward.analysis.ecg.episodes import Episode, Pattern
 from fogward.analysis.ecg.report import Beat, EcgReport, analyze_ecg, warm_up
 from fogward.analysis.ecg.rhythm import Person
@@ -9,6 +9,7 @@ __all__ = [
     "VERSION",
     "Beat",
     "EcgAnalyser",
+    "EcgModels",
     "EcgReport",
     "EcgUpdate",
     "Episode",

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from fogward.analysis.ecg.rates import RateWatch
 from fogward.analysis.ecg.rhythm import RhythmFollower
 from fogward.analysis.ecg.ventricular import VentricularWatch
 from fogward.domain.recordings import Samples
+from fogward.models.packages import Choice
 from fogward.signals.ecg import ventricular
 from fogward.signals.ecg.beat_types import TYPED, BeatTyper, Q
 from fogward.signals.ecg.beats import BeatDetector, Detection
@@ -45,6 +47,12 @@ class EcgUpdate:
     patterns: list[Pattern]
 
 
+class EcgModels(NamedTuple):
+    rhythm: Choice = "default"
+    beat_types: Choice = "default"
+    ventricular: Choice = "default"
+
+
 _NO_BEATS = np.empty(0)
 _NONE_TYPED = np.empty(0, TYPED)
 
@@ -53,12 +61,12 @@ class EcgAnalyser:
     """Follows one lead of one patient. `low` and `high` may be changed at any time."""
 
     def __init__(
-        self, fs: float, *, low: float = 45, high: float = 120, model: str = "default"
+        self, fs: float, *, low: float = 45, high: float = 120, model: str | EcgModels = "default"
     ) -> None:
         self.low = low
         self.high = high
         self._detector = BeatDetector(fs)
-        self.rhythm = RhythmFollower(model)
+        self.rhythm = RhythmFollower()
         self._judge = QualityJudge()
         self._typer = BeatTyper()
         self._patterns = PatternFinder()
@@ -75,16 +83,21 @@ class EcgAnalyser:
         self._last_beat = 0.0
         self._last_rate = self._last_doubt = 0.0
         self._pause_end = 0.0
+        self.use(model if isinstance(model, EcgModels) else EcgModels(model))
+
+    def use(self, models: EcgModels) -> None:
+        """Change models between two calls. No sample is lost, and open episodes stay open."""
+        screen = ventricular.load(models.ventricular)
+        self._screen.weights = screen.arrays
+        self._typer.use(models.beat_types)
+        self.rhythm.use(models.rhythm)
+        self.models = models
+        self.version = f"{VERSION} {self._typer.version} {self.rhythm.version} {screen.version}"
+        """That of the analyser, and those of its models."""
 
     @property
     def fs(self) -> float:
         return self._detector.fs
-
-    @property
-    def version(self) -> str:
-        """That of the analyser, and those of its models."""
-        models = (self._typer.version, self.rhythm.version, ventricular.shipped().version)
-        return " ".join([VERSION, *models])
 
     @property
     def elapsed(self) -> float:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from fogward.analysis.ecg.analyser import ASYSTOLE_S, EcgAnalyser
+from fogward.analysis.ecg.analyser import ASYSTOLE_S, EcgAnalyser, EcgModels
 from fogward.analysis.ecg.episodes import LETHAL, Episode, Kind, Pattern
 from fogward.analysis.ecg.rhythm import Person, Rhythm
 from fogward.domain.recordings import Samples
@@ -59,7 +59,7 @@ def analyze_ecg(
     *,
     low: float = 45,
     high: float = 120,
-    model: str = "default",
+    model: str | EcgModels = "default",
     person: Person = NOBODY,
 ) -> EcgReport:
     """Analyse a whole recording with the code that follows a live one."""
@@ -168,6 +168,6 @@ def _mean_rate(beats: NDArray[np.float64], edges_before: NDArray[np.intp]) -> fl
     return 60 / float(intervals.mean()) if len(intervals) else None
 
 
-def warm_up(model: str = "default") -> None:
+def warm_up(model: str | EcgModels = "default") -> None:
     """Load the kernels, or compile them on the first run, so that no patient's samples wait."""
     analyze_ecg(SyntheticEcg(250, seed=0).next(40, 72), 250, model=model)

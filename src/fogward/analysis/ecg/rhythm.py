@@ -1,7 +1,6 @@
 """Follows the rhythm of one lead, and finds its episodes of atrial fibrillation."""
 
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,14 +40,18 @@ _BLIND_S = 4
 class RhythmFollower:
     """`model` is `default`, `paper` or a package's folder. `person` may be changed at any time."""
 
-    def __init__(self, model: str = "default") -> None:
+    def __init__(self, model: packages.Choice = "default") -> None:
         self.person = Person()
-        self.version, self._model = load_model(model)
+        self.use(model)
         self._cutter = StripCutter()
         self._af = AfTracker()
         self._totals = np.zeros(len(RHYTHMS))
         self._latest: Rhythm | None = None
         self._judged_until = 0
+
+    def use(self, model: packages.Choice) -> None:
+        """Judge the strips from now on with this model. An episode goes on."""
+        self.version, self._model = load_model(model)
 
     @property
     def now(self) -> Rhythm | None:
@@ -102,16 +105,14 @@ class RhythmFollower:
         return _ask(self._model, beats, self.person)
 
 
-def load_model(choice: str) -> tuple[str, RhythmModel]:
+def load_model(choice: packages.Choice) -> tuple[str, RhythmModel]:
     """Return a model's version and the model, which all its streams share."""
-    folder = packages.locate(choice, SHIPPED).absolute()
-    manifest = folder / packages.MANIFEST
-    return _load(folder, manifest.stat().st_mtime_ns if manifest.is_file() else 0)
+    return _load(packages.choose(choice, SHIPPED, KIND))
 
 
 @lru_cache(maxsize=8)
-def _load(folder: Path, _changed: int) -> tuple[str, RhythmModel]:
-    version, arrays, _ = packages.load(folder, KIND)
+def _load(package: packages.Package) -> tuple[str, RhythmModel]:
+    arrays = package.arrays
     try:
         model = Hawkfog(arrays) if "elm.out" in arrays else Ensemble.of(arrays)
         # Tried now, so that a bad package fails here and not on a patient's first strip.
@@ -122,8 +123,8 @@ def _load(folder: Path, _changed: int) -> tuple[str, RhythmModel]:
         if isinstance(model, Ensemble):
             network(model.weights, ensemble_inputs(beats))
     except (KeyError, ValueError, TypeError, IndexError, InvalidError) as error:
-        raise packages.damaged(folder, f"its numbers do not fit together: {error}") from None
-    return version, model
+        raise package.damaged(f"its numbers do not fit together: {error}") from None
+    return package.version, model
 
 
 def _ask(model: RhythmModel, beats: Description, person: Person) -> NDArray[np.float64]:

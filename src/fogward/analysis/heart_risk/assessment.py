@@ -13,6 +13,7 @@ from fogward.analysis.heart_risk.triage import LEVELS, Level, rules, triage
 from fogward.domain.heart import COLUMN, INPUTS, TESTS, HeartFindings
 from fogward.models.heart import WIDTH, Floats, HeartModel, Patterns, pattern_of, patterns_of
 from fogward.models.layers import sigmoid
+from fogward.models.packages import Choice
 
 T = TypeVar("T")
 
@@ -82,8 +83,8 @@ class HeartRiskAnalyser:
     'high'
     """
 
-    def __init__(self, model: str | HeartModel = "default") -> None:
-        self.model = HeartModel.load(model) if isinstance(model, str) else model
+    def __init__(self, model: Choice | HeartModel = "default") -> None:
+        self.model = model if isinstance(model, HeartModel) else HeartModel.load(model)
         youngest, oldest = self.model.ages
         self._cautions = (
             f"It learned from people aged {youngest:.0f} to {oldest:.0f}, and this person is not.",

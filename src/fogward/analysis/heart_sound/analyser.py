@@ -52,17 +52,16 @@ class HeartSoundAnalyser:
     `steps` is the sound's peak in the whole numbers that it was stored as.
     """
 
-    def __init__(self, model: str = "default") -> None:
-        folder = packages.locate(model, judges.SHIPPED)
-        self._judge, package = judges.load(folder)
+    def __init__(self, model: packages.Choice = "default") -> None:
+        self._judge, package = judges.load(model)
         self.version = package.version
         # A model with no gate of its own, such as the paper's, stands behind the default one.
         if "refusal.roots" not in package.arrays:
-            package = packages.load(packages.locate("default", judges.SHIPPED), judges.KIND)
+            package = packages.choose("default", judges.SHIPPED, judges.KIND)
         try:
             self._gate = Gate(package)
         except KeyError as error:
-            raise packages.damaged(folder, f"{error} is missing") from None
+            raise package.damaged(f"{error} is missing") from None
 
     def check(self, samples: Floats, steps: float = math.inf) -> SoundQuality:
         """Say whether the last five seconds could be judged, for feedback while recording."""

@@ -1,7 +1,6 @@
 """What a heart-sound model must do, and which one a package holds."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Protocol
 
 from fogward.analysis.heart_sound.model import CycleJudge
@@ -34,9 +33,9 @@ _JUDGES: dict[str, Callable[[packages.Package], Judge]] = {
 """By the package's name."""
 
 
-def load(folder: Path) -> tuple[Judge, packages.Package]:
-    package = packages.load(folder, KIND)
+def load(choice: packages.Choice) -> tuple[Judge, packages.Package]:
+    package = packages.choose(choice, SHIPPED, KIND)
     try:
-        return _JUDGES[package.version.partition("@")[0]](package), package
+        return _JUDGES[package.name](package), package
     except (KeyError, ValueError) as error:
-        raise packages.damaged(folder, f"{error} is missing or unknown") from None
+        raise package.damaged(f"{error} is missing or unknown") from None

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fogward.domain.heart_sound import Reason
 from fogward.models.layers import dense, sigmoid
 from fogward.models.packages import Package
-from fogward.models.trees import Trees
+from fogward.models.trees import Taught, Trees
 from fogward.signals.kernels import Floats
 from fogward.signals.sounds.cycles import is_one_thump
 from fogward.signals.sounds.hearing import Hearing
@@ -52,8 +52,14 @@ def odds(numbers: Mapping[str, Any], trees: Sequence[Trees], rows: Floats) -> ND
     return np.stack([abnormal, murmur, extrasystole], axis=1)
 
 
-def probabilities(numbers: Mapping[str, Any], odds: NDArray[np.float64]) -> NDArray[np.float64]:
-    found: NDArray[np.float64] = sigmoid(odds * numbers["slopes"] + numbers["offsets"])
+def calibrated(numbers: Mapping[str, Any], odds: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.asarray(odds * numbers["slopes"] + numbers["offsets"])
+
+
+def probabilities(
+    numbers: Mapping[str, Any], odds: NDArray[np.float64], taught: NDArray[np.float64] | float = 0
+) -> NDArray[np.float64]:
+    found: NDArray[np.float64] = sigmoid(calibrated(numbers, odds) + taught)
     # Either finding is itself abnormal.
     found[:, 0] = found.max(axis=1)
     return found
@@ -65,6 +71,7 @@ class CycleJudge:
     def __init__(self, package: Package) -> None:
         self._numbers = package.arrays
         self._trees = [Trees.of(package.arrays, name) for name in FINDINGS[1:]]
+        self._taught = Taught.of(package.arrays, FINDINGS)
         self.thresholds = dict(zip(FINDINGS, package.arrays["thresholds"].tolist(), strict=True))
         # A broken package should fail now, and not at the first patient.
         blank = np.zeros((1, len(package.arrays["abnormal.w"]) - CYCLE.stop), np.float32)
@@ -74,5 +81,8 @@ class CycleJudge:
             raise ValueError("a number")
 
     def __call__(self, heard: Hearing) -> dict[str, float]:
-        found = probabilities(self._numbers, odds(self._numbers, self._trees, inputs(heard)[None]))
+        rows = inputs(heard)[None]
+        found = probabilities(
+            self._numbers, odds(self._numbers, self._trees, rows), self._taught.scores(rows)
+        )
         return dict(zip(FINDINGS, found[0].tolist(), strict=True))

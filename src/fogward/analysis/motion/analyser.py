@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -17,6 +17,7 @@ from fogward.signals.motion.impacts import RATE, REACH
 from fogward.signals.resampling import Tape
 
 KIND = "falls"
+SHIPPED = {"default": KIND}
 FALL_FROM = 0.5
 """The trees' log-odds from which an impact is a fall."""
 ONE_FALL_S = 5.0
@@ -35,9 +36,12 @@ class Model(NamedTuple):
     trees: dict[Worn, Trees]
 
 
-@cache
-def shipped() -> Model:
-    package = packages.load(packages.SHIPPED / KIND, KIND)
+def load(choice: packages.Choice = "default") -> Model:
+    return _model_in(packages.choose(choice, SHIPPED, KIND))
+
+
+@lru_cache(4)
+def _model_in(package: packages.Package) -> Model:
     return Model(package.version, {worn: Trees.of(package.arrays, worn) for worn in get_args(Worn)})
 
 
@@ -73,7 +77,7 @@ class MotionAnalyser:
             raise InvalidError(f"motion needs {MOTION_HZ[0]} to {MOTION_HZ[1]} Hz, not {fs:g}")
         if worn not in get_args(Worn):
             raise InvalidError(f"a sensor is worn at the waist or the wrist, not {worn!r:.40}")
-        self.fs, self.worn, self._model = fs, worn, model or shipped()
+        self.fs, self.worn, self.model = fs, worn, model or load()
         self._tape = Tape(fs, RATE, 3)
         self._searched = self._epochs = 0
         self._last_fall = -math.inf
@@ -118,7 +122,7 @@ class MotionAnalyser:
         if not len(rows):
             return []
         windows = impacts.around(samples, rows)
-        scores = self._model.trees[self.worn].scores(impacts.describe(windows))[:, 0]
+        scores = self.model.trees[self.worn].scores(impacts.describe(windows))[:, 0]
         falls, last = [], self._last_fall
         for index in np.flatnonzero(scores >= FALL_FROM):
             time = float(self._searched - REACH + rows[index]) / RATE

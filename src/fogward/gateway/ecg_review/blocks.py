@@ -9,12 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fogward.analysis.ecg import analyze_ecg
+from fogward.analysis.ecg import EcgModels, analyze_ecg
 from fogward.analysis.ecg.rhythm import Rhythm
 from fogward.domain.time import MINUTE
 from fogward.gateway.ecg_review import spans
 from fogward.gateway.ecg_review.runs import Run, runs_of
 from fogward.gateway.ecg_review.spans import Span, Times
+from fogward.gateway.models.in_use import ECG_KINDS, InUse
 from fogward.signals.ecg.beat_types import TYPES
 from fogward.signals.ecg.intervals import Intervals
 from fogward.store import review
@@ -67,8 +68,8 @@ class Blocks:
     block at a time: a strip waits little behind a whole day, and the live analyser keeps its own.
     """
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, models: InUse) -> None:
+        self._store, self._models = store, models
         self._thread = ThreadPoolExecutor(1, "ecg-review")
         self._turn = asyncio.Lock()
         self._kept: OrderedDict[tuple[str, int], tuple[_Stamp, list[Stretch]]] = OrderedDict()
@@ -79,6 +80,9 @@ class Blocks:
         """Return what is known of a period, after analysing `most` more blocks, newest first."""
         queries = self._store.queries
         stamps = await asyncio.to_thread(_stamps, queries, patient_id, since, until)
+        await self._models.ready(*ECG_KINDS)
+        models = self._models.ecg
+        stamps = {block: (models, *stamp) for block, stamp in stamps.items()}
         found: list[list[Stretch]] = []
         pending = []
         for block, stamp in reversed(stamps.items()):
@@ -88,7 +92,7 @@ class Blocks:
                     pending.append((block * BLOCK_S, (block + 1) * BLOCK_S))
                     continue
                 most -= 1
-                await self._work_out(queries, key, stamp)
+                await self._work_out(queries, key, stamp, models)
             self._kept.move_to_end(key)
             _, stretches = self._kept[key]
             found.append(stretches)
@@ -101,14 +105,16 @@ class Blocks:
     def _has(self, key: tuple[str, int], stamp: _Stamp) -> bool:
         return key in self._kept and self._kept[key][0] == stamp
 
-    async def _work_out(self, queries: Queries, key: tuple[str, int], stamp: _Stamp) -> None:
+    async def _work_out(
+        self, queries: Queries, key: tuple[str, int], stamp: _Stamp, models: EcgModels
+    ) -> None:
         async with self._turn:
             if self._has(key, stamp):  # Someone else was ahead with the same block.
                 return
             loop = asyncio.get_running_loop()
             self._kept[key] = (
                 stamp,
-                await loop.run_in_executor(self._thread, _analyse, queries, *key),
+                await loop.run_in_executor(self._thread, _analyse, queries, *key, models),
             )
             self._kept.move_to_end(key)
             if len(self._kept) > _MOST_BLOCKS:
@@ -130,18 +136,18 @@ def _stamps(queries: Queries, patient_id: str, since: float, until: float) -> di
     return {block: (queries, *stamp) for block, stamp in stamps.items() if any(stamp)}
 
 
-def _analyse(queries: Queries, patient_id: str, block: int) -> list[Stretch]:
+def _analyse(queries: Queries, patient_id: str, block: int, models: EcgModels) -> list[Stretch]:
     since, until = block * BLOCK_S, (block + 1) * BLOCK_S
     runs = runs_of(queries.ecg(patient_id, since - _LEAD_IN_S, until + _LEAD_OUT_S))
     return [
-        _stretch(run, span)
+        _stretch(run, span, models)
         for run in runs
         for span in spans.clipped([(run.start, run.end)], since, until)
     ]
 
 
-def _stretch(run: Run, span: Span) -> Stretch:
-    report = analyze_ecg(run.samples, run.fs)
+def _stretch(run: Run, span: Span, models: EcgModels) -> Stretch:
+    report = analyze_ecg(run.samples, run.fs, model=models)
     beats = run.time_at(np.array([beat.time for beat in report.beats]))
     types = np.array([TYPES.index(beat.type) for beat in report.beats], np.uint8)
     blind = [(each.start, each.end) for each in report.episodes if each.kind == "unreadable"]

@@ -22,7 +22,7 @@ _BLOCKS_A_CALL = 18
 class ReviewDesk:
     def __init__(self, store: Store, monitor: Monitor, clock: Clock) -> None:
         self._store, self._monitor, self._clock = store, monitor, clock
-        self._blocks = Blocks(store)
+        self._blocks = Blocks(store, monitor.models)
 
     async def findings(
         self, patient_id: str, since: float, until: float, kinds: Sequence[str] = KINDS

@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import logging
 from datetime import datetime, timedelta
-from functools import cached_property
 
 from msgspec.structs import asdict, replace
 
@@ -24,6 +23,7 @@ from fogward.gateway.fever.illness import AFTERWARDS, Illness
 from fogward.gateway.messages import Messages
 from fogward.gateway.monitor import Monitor
 from fogward.gateway.record.book import RecordBook
+from fogward.models.dengue import KIND
 from fogward.store.store import Store
 
 logger = logging.getLogger(__name__)
@@ -62,9 +62,9 @@ class FeverStage:
 
         record.on_change = follow
 
-    @cached_property
+    @property
     def analyser(self) -> DengueAnalyser:
-        return DengueAnalyser()
+        return self._monitor.models.made(KIND, DengueAnalyser)
 
     def examine(
         self,

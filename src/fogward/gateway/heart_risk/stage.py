@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from datetime import datetime, timedelta
-from functools import cached_property
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -23,6 +22,7 @@ from fogward.gateway.messages.wording import who
 from fogward.gateway.monitor import Monitor
 from fogward.gateway.record.book import RecordBook
 from fogward.gateway.registry import Registry
+from fogward.models.heart import KIND
 from fogward.store.store import Store
 
 logger = logging.getLogger(__name__)
@@ -75,9 +75,9 @@ class HeartStage:
         self._complained = -HOUR
         record.on_change = self._follow
 
-    @cached_property
+    @property
     def analyser(self) -> HeartRiskAnalyser:
-        return HeartRiskAnalyser()
+        return self._monitor.models.made(KIND, HeartRiskAnalyser)
 
     async def assess(self, patient_id: str) -> Assessed:
         """Assess a patient now. What is worth keeping is stored, and a high risk is told."""

@@ -32,6 +32,7 @@ ALARM_TITLES = {
     "monitor_held": "Monitor needs a patient",
     "channel_failed": "Messages failing",
     "heartbeat_failed": "Gateway's heartbeat failing",
+    "model_trouble": "A model cannot be used",
     "hub_refused": "Hub refuses this gateway",
     "unsent_pruned": "Waveforms lost before sync",
     "gateway_quiet": "Site has gone quiet",

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
-from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from fogward.analysis.heart_sound import HeartSoundAnalyser
+from fogward.analysis.heart_sound.judges import KIND
 from fogward.domain.errors import ConflictError, InvalidError
 from fogward.domain.examinations import (
     OUTCOMES,
@@ -24,6 +24,7 @@ from fogward.domain.heart_sound import RATE
 from fogward.domain.records import Finding, Stamp
 from fogward.domain.time import EARLIEST
 from fogward.domain.verdicts import Answer, Clip, Excerpt, FindingVerdict, excerpt_id
+from fogward.gateway.models.in_use import InUse
 from fogward.gateway.record.book import RecordBook
 from fogward.gateway.registry import Registry
 from fogward.gateway.stethoscope import views
@@ -34,8 +35,6 @@ from fogward.store.store import Store
 
 ONE_SITTING = timedelta(minutes=30)
 MOST_RECORDINGS = 24
-
-_analyser = cache(HeartSoundAnalyser)
 
 
 class Changed(Struct, kw_only=True):
@@ -48,9 +47,9 @@ class Changed(Struct, kw_only=True):
 class Stethoscope:
     """Each change is on disk when its call returns."""
 
-    def __init__(self, store: Store, registry: Registry, book: RecordBook) -> None:
+    def __init__(self, store: Store, registry: Registry, book: RecordBook, models: InUse) -> None:
         self._store, self._registry, self._book = store, registry, book
-        self.listener = Listener()
+        self._models, self.listener = models, Listener(models)
         self._one_at_a_time = asyncio.Lock()
 
     async def add(
@@ -88,7 +87,7 @@ class Stethoscope:
                 report=heard.report,
             )
             verdicts = views.verdicts_in(queries, [examination])
-            return _with(examination, count, recording, verdicts), count, verdicts, False
+            return self._with(examination, count, recording, verdicts), count, verdicts, False
 
         async with self._changing():
             examination, at, verdicts, repeat = await asyncio.to_thread(place)
@@ -136,7 +135,7 @@ class Stethoscope:
                 verdicts[recording_id] = _verdict(patient_id, recording, heard, stamp)
             if withdraw:
                 recording = replace(recording, withdrawn=stamp)
-            return _with(examination, at, recording, verdicts), at, verdicts
+            return self._with(examination, at, recording, verdicts), at, verdicts
 
         async with self._changing():
             examination, at, verdicts = await asyncio.to_thread(revise)
@@ -147,9 +146,26 @@ class Stethoscope:
             self._store.log.put(examination, action, stamp.by, stamp.reason)
         return _changed(examination, at, verdicts)
 
+    def _with(
+        self, examination: Examination, at: int, recording: SoundRecording, verdicts: Verdicts
+    ) -> Examination:
+        """Put a recording in its place, and join the sites again."""
+        recordings = (*examination.recordings[:at], recording, *examination.recordings[at + 1 :])
+        results = [
+            (each, views.result_of(each, verdicts)) for each in recordings if not each.withdrawn
+        ]
+        reports = [each.report for each, result in results if result == each.outcome]
+        analyser = self._models.made(KIND, HeartSoundAnalyser)
+        combined = analyser.combine(reports) if reports else None
+        # What any one site shows stays in the result, whichever model judged it.
+        found = {result for _, result in results} | {combined.verdict if combined else None}
+        result = next((outcome for outcome in OUTCOMES if outcome in found), None)
+        return replace(examination, recordings=recordings, combined=combined, result=result)
+
     @asynccontextmanager
     async def _changing(self) -> AsyncIterator[None]:
         """A change reads from the disk, so all before it must be there, a failed one too."""
+        await self._models.ready(KIND)
         async with self._one_at_a_time:
             await self._store.log.saved()
             yield
@@ -183,20 +199,6 @@ def _going_on(newest_first: list[Examination], time: datetime) -> Examination | 
                 )
             return examination
     return None
-
-
-def _with(
-    examination: Examination, at: int, recording: SoundRecording, verdicts: Verdicts
-) -> Examination:
-    """Put a recording in its place, and join the sites again."""
-    recordings = (*examination.recordings[:at], recording, *examination.recordings[at + 1 :])
-    results = [(each, views.result_of(each, verdicts)) for each in recordings if not each.withdrawn]
-    reports = [each.report for each, result in results if result == each.outcome]
-    combined = _analyser().combine(reports) if reports else None
-    # What any one site shows stays in the result, whichever model judged it.
-    found = {result for _, result in results} | {combined.verdict if combined else None}
-    result = next((outcome for outcome in OUTCOMES if outcome in found), None)
-    return replace(examination, recordings=recordings, combined=combined, result=result)
 
 
 def _verdict(

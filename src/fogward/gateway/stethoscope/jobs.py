@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
+from fogward.analysis.heart_sound import HeartSoundAnalyser
 from fogward.devices.files.audio import read_audio
 from fogward.domain.errors import InvalidError
 from fogward.domain.heart_sound import RATE, SoundQuality
 from fogward.gateway.stethoscope.listener import Heard
-from fogward.heart_sound import analyser, check_heart_sound
 from fogward.store import waveforms
 
 _FULL_SCALE = 32767
 
 
-def hear(file: bytes | Path) -> Heard:
+def hear(analyser: HeartSoundAnalyser, file: bytes | Path) -> Heard:
     audio = read_audio(file)
     samples = audio.samples
     if not len(samples):
@@ -24,16 +24,17 @@ def hear(file: bytes | Path) -> Heard:
     counts = np.rint(centred * (_FULL_SCALE / (np.abs(centred).max() or 1)))
     packed, scale = waveforms.pack(counts, 1 / _FULL_SCALE)
     digest = hashlib.sha256(packed).hexdigest()[:32]
-    return Heard(analyser("default").analyse(samples, audio.steps), packed, scale, digest)
+    return Heard(analyser.analyse(samples, audio.steps), packed, scale, digest)
 
 
-def check(file: bytes | Path) -> SoundQuality:
-    return check_heart_sound(file)
+def check(analyser: HeartSoundAnalyser, file: bytes | Path) -> SoundQuality:
+    audio = read_audio(file)
+    return analyser.check(audio.samples, audio.steps)
 
 
-def rehearse() -> None:
-    """Load the model and its compiled code, so that the first recording does not wait for them."""
+def rehearse(analyser: HeartSoundAnalyser) -> None:
+    """Load the compiled code, so that the first recording does not wait for it."""
     time = np.arange(8 * RATE) / RATE
     thumps = sum(np.exp(-(((time % 0.8 - at) / 0.02) ** 2)) for at in (0.1, 0.4))
     hiss = np.random.default_rng(0).normal(0, 0.01, len(time))
-    analyser("default").analyse((thumps * np.sin(2 * np.pi * 60 * time) + hiss).astype(np.float32))
+    analyser.analyse((thumps * np.sin(2 * np.pi * 60 * time) + hiss).astype(np.float32))

@@ -17,11 +17,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, NamedTuple
 
+from fogward.analysis.heart_sound import HeartSoundAnalyser
+from fogward.analysis.heart_sound.judges import KIND
 from fogward.devices.files.audio_containers import identify
 from fogward.devices.files.upload import limit_memory
 from fogward.domain.errors import FogwardError, InvalidError, StoreError, ThrottledError
 from fogward.domain.heart_sound import HeartSoundReport, SoundQuality
 from fogward.domain.time import MINUTE
+from fogward.gateway.models.in_use import InUse
+from fogward.models.packages import Choice
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +51,10 @@ class Heard(NamedTuple):
 class Listener:
     """The process starts on first use, and ends when idle, as it takes 200 MB."""
 
-    def __init__(self) -> None:
+    def __init__(self, models: InUse) -> None:
+        self._models = models
+        self._sent: Choice | None = None
+        """The model that the process has."""
         self._thread = ThreadPoolExecutor(1, "listener")
         self.process: BaseProcess | None = None
         self._pipe: Connection
@@ -87,6 +94,7 @@ class Listener:
         try:
             self.wake()
             async with self._received(aiter(pieces)) as file:
+                await self._models.ready(KIND)
                 return await asyncio.wrap_future(self._thread.submit(self._ask, job, file))
         finally:
             self._files -= 1
@@ -123,8 +131,10 @@ class Listener:
 
     def _ask(self, job: str, file: bytes | Path) -> Any:
         self._start()
+        model = self._models.choice(KIND)
         try:
-            self._pipe.send((job, file))
+            self._pipe.send((job, file, None if model == self._sent else model))
+            self._sent = model
             reply = self._reply(PATIENCE_S)
         except (EOFError, OSError):
             logger.warning("A sound crashed or stalled the listening process, which was ended.")
@@ -158,7 +168,7 @@ class Listener:
         return self._pipe.recv()
 
     def _stop(self) -> None:
-        process, self.process = self.process, None
+        process, self.process, self._sent = self.process, None, None
         if process:
             process.kill()
             process.join()
@@ -191,12 +201,14 @@ def _serve(pipe: Connection) -> None:
     limit_memory()
     from fogward.gateway.stethoscope import jobs
 
-    jobs.rehearse()
+    analyser = HeartSoundAnalyser()
+    jobs.rehearse(analyser)
     with suppress(EOFError, ConnectionError):
         pipe.send(None)
         while True:
-            job, file = pipe.recv()
+            job, file, model = pipe.recv()
+            analyser = HeartSoundAnalyser(model) if model else analyser
             try:
-                pipe.send(getattr(jobs, job)(file))
+                pipe.send(getattr(jobs, job)(analyser, file))
             except FogwardError as error:
                 pipe.send(error)

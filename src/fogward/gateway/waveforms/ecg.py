@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 from dataclasses import replace
 from functools import partial
 
@@ -17,6 +16,7 @@ from fogward.domain.errors import FogwardError
 from fogward.domain.limits import Limit
 from fogward.domain.records import Finding, new_id
 from fogward.domain.time import MINUTE, Clock, moment
+from fogward.gateway.models.in_use import ECG_KINDS
 from fogward.gateway.monitor import Monitor
 from fogward.gateway.waveforms.lanes import Call, Lane, News, Plug
 from fogward.store import review
@@ -33,20 +33,22 @@ _STALE_RATE_S = 5.0
 
 
 class EcgPlug(Plug):
+    kinds = ECG_KINDS
+
     def __init__(self, store: Store, monitor: Monitor, clock: Clock) -> None:
         super().__init__(store, monitor, clock)
-        self.model = os.environ.get("FOGWARD_ECG_MODEL") or "default"
         self.people: dict[str, ecg.Person] = {}
         self._people_due = -math.inf
 
     def warm_up(self) -> None:
+        models = self.monitor.models
         try:
-            ecg.warm_up(self.model)
+            ecg.warm_up(models.ecg)
         except FogwardError as error:
             # A mistake in a setting must not leave every heart unwatched.
             logger.error("The default ECG model is used instead of the one chosen: %s", error)
-            self.model = "default"
-            ecg.warm_up(self.model)
+            models.settings.pop("rhythm", None)
+            ecg.warm_up(models.ecg)
 
     def prepare(self) -> None:
         if self.clock.steady() >= self._people_due:
@@ -65,19 +67,24 @@ class _EcgLane(Lane):
     stream: EcgStream
 
     def __init__(self, plug: EcgPlug, first: Chunk, patient_id: str) -> None:
-        analyser = ecg.EcgAnalyser(first.fs, model=plug.model)
+        analyser = ecg.EcgAnalyser(first.fs, model=plug.monitor.models.ecg)
         super().__init__(first, patient_id, EcgStream(analyser, first.time))
         self._plug = plug
         self._rate: tuple[float, float] | None = None
         self._ended: dict[str, Ended] = {}
         self._saved: dict[str, tuple[str, float]] = {}
         """For each episode that goes on, its finding's id and how far that reaches."""
+        self._earlier_models: dict[str, str] = {}
+        """For each episode that has gone on through a change of model, the versions before it."""
         self._taken = plug.clock.now()
         self._retold_until = -math.inf
         """After a restart, what begins before this may be in the store already."""
 
     def take(self, chunk: Chunk, news: News, *, again: bool) -> None:
         plug, analyser, ongoing = self._plug, self.stream.analyser, self.stream.ongoing
+        if analyser.models != (models := plug.monitor.models.ecg):
+            self._earlier_models = {kind: self._versions(kind) for kind in ongoing}
+            analyser.use(models)
         analyser.low, analyser.high = _bounds(plug.monitor.heart_rate_limit(self.patient_id))
         analyser.rhythm.person = plug.people.get(self.patient_id, analyser.rhythm.person)
         rates, ended = self.stream.feed(
@@ -97,6 +104,8 @@ class _EcgLane(Lane):
             onset = self.stream.ongoing["vf"]
             ended = [e for e in ended if not (isinstance(e, ecg.Pattern) and e.end > onset)]
         news.records += map(self._finding, ended)
+        for each in ended:
+            self._earlier_models.pop(each.kind, None)
         if analyser.ongoing:
             self._save(news, SAVED_EVERY_S, SAVED_EVERY_S)
         if not self.late:
@@ -160,7 +169,7 @@ class _EcgLane(Lane):
         end = None if found.end is None else moment(found.end)
         # The end of a long episode goes wherever a correction has moved its start.
         if saved and (filed := self._plug.store.queries.record(Finding, saved[0])):
-            return structs.replace(filed, end=end)
+            return structs.replace(filed, end=end, analyser=self._versions(found.kind))
         if found.start < self._retold_until and (filed := self._filed_before(found)):
             return structs.replace(filed, end=end and max(end, filed.end or end))
         return Finding(
@@ -171,8 +180,13 @@ class _EcgLane(Lane):
             start=moment(found.start),
             end=end,
             beats=found.beats if isinstance(found, ecg.Pattern) else None,
-            analyser=self.stream.analyser.version,
+            analyser=self._versions(found.kind),
         )
+
+    def _versions(self, kind: str) -> str:
+        """Name every model that has had a part in an episode, in the order that they came."""
+        names = f"{self._earlier_models.get(kind, '')} {self.stream.analyser.version}".split()
+        return " ".join(dict.fromkeys(names))
 
     def _filed_before(self, found: ecg.Episode | ecg.Pattern) -> Finding | None:
         """Return what was stored of the same stretch before a restart."""

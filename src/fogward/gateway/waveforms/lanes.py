@@ -83,6 +83,8 @@ class Plug(ABC):
 
     again_s = MINUTE
     """After a restart, its lanes first see this much again."""
+    kinds: tuple[str, ...]
+    """Of the models that it runs."""
 
     def __init__(self, store: Store, monitor: Monitor, clock: Clock) -> None:
         self.store, self.monitor, self.clock = store, monitor, clock

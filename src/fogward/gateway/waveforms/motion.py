@@ -10,7 +10,7 @@ from functools import partial
 
 from fogward.analysis import sensor_rules
 from fogward.analysis.motion import Epoch, Fall, MotionAnalyser, MotionUpdate, Totals
-from fogward.analysis.motion.analyser import EPOCH_S, ONE_FALL_S, shipped, warm_up
+from fogward.analysis.motion.analyser import EPOCH_S, KIND, ONE_FALL_S, load, warm_up
 from fogward.analysis.motion.lying import LONG_LIE_S, LieWatch
 from fogward.analysis.sensor_rules import Quality, SensorState
 from fogward.analysis.streams import JITTER_S, Stream
@@ -31,6 +31,7 @@ _LONGEST_GAP_S = 30 * MINUTE
 
 class MotionPlug(Plug):
     again_s = 2 * LONG_LIE_S
+    kinds = (KIND,)
 
     def __init__(self, store: Store, monitor: Monitor, clock: Clock) -> None:
         super().__init__(store, monitor, clock)
@@ -88,6 +89,7 @@ class _MotionLane(Lane):
 
     def take(self, chunk: Chunk, news: News, *, again: bool) -> None:
         self._take_over_watch(chunk)
+        self.stream.analyser.model = self._plug.monitor.models.made(KIND, load)
         trust_time = not chunk.flags & BY_ARRIVAL
         for samples in self.stream.pieces(chunk.time, chunk.samples, trust_time=trust_time):
             update = self.stream.analyser.feed(samples)
@@ -155,7 +157,7 @@ class _MotionLane(Lane):
             kind=kind,
             start=moment(start),
             end=moment(end),
-            analyser=shipped().version,
+            analyser=self.stream.analyser.model.version,
         )
         if not self._plug.is_known(finding):
             news.records.append(finding)

@@ -15,6 +15,8 @@ SPAN_S, EVERY_S = 8, 2
 
 
 class PpgPlug(Plug):
+    kinds = (ppg.KIND,)
+
     def warm_up(self) -> None:
         ppg.warm_up()
 
@@ -56,6 +58,7 @@ class _PpgLane(Lane):
     def take(self, chunk: Chunk, news: News, *, again: bool) -> None:
         stream = self.stream
         stream.analyser.calibration = self._plug.monitor.calibration(self.source) or MAXIM
+        stream.analyser.weights = self._plug.monitor.models.made(ppg.KIND, ppg.load)
         trust_time, interval_s = not chunk.flags & BY_ARRIVAL, max(EVERY_S, self.chunk_s)
         for samples in stream.pieces(chunk.time, chunk.samples, trust_time=trust_time):
             for window in stream.analyser.feed(samples):

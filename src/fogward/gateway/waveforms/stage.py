@@ -151,6 +151,7 @@ class WaveformStage:
 
     async def _warm_up(self, signal: Signal) -> None:
         try:
+            await self._monitor.models.ready(*self._plugs[signal].kinds)
             await asyncio.to_thread(self._plugs[signal].warm_up)
         except Exception:
             # The other signals go on. This one's first chunk will fail, and that alarms.

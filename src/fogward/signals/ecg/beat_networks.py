@@ -5,7 +5,7 @@ with the patient's others.
 """
 
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from fogward.models import packages
 from fogward.signals.kernels import MIX_LANES, Floats, Row, Rows, mix, step
 
 KIND = "beat-types"
+SHIPPED = {"default": KIND}
 ORIGINS = 6
 CONDUCTED, ATRIAL, VENTRICULAR, FUSED, PACED, ARTEFACT = range(ORIGINS)
 """The classes of both networks."""
@@ -65,10 +66,16 @@ def pack(weights: Mapping[str, NDArray[Any]]) -> Rows:
     return networks
 
 
-@cache
-def shipped() -> tuple[str, Rows]:
-    """Return the version of the shipped networks, and the networks."""
-    package = packages.load(packages.SHIPPED / KIND, KIND)
+def load(choice: packages.Choice = "default") -> tuple[str, Rows]:
+    """Return a model's version, and its networks."""
+    return _packed(packages.choose(choice, SHIPPED, KIND))
+
+
+@lru_cache(8)
+def _packed(package: packages.Package) -> tuple[str, Rows]:
+    for name, shape in (GLANCE | JUDGE).items():
+        if np.shape(package.arrays.get(f"{name}.w", ())) != shape:
+            raise package.damaged(f"it has no layer {name} of shape {shape}")
     return package.version, pack(package.arrays)
 
 

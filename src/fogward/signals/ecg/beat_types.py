@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from fogward.models.packages import Choice
 from fogward.signals.ecg.beat_evidence import HABITS, LONGEST_WAIT, RING, describe
 from fogward.signals.ecg.beat_families import (
     BEAT,
@@ -28,7 +29,7 @@ from fogward.signals.ecg.beat_networks import (
     WORK,
     glance,
     judge,
-    shipped,
+    load,
 )
 from fogward.signals.ecg.beats import Detection
 from fogward.signals.ecg.conditioning import FILTER_REACH, RATE
@@ -87,12 +88,19 @@ class BeatTyper:
 
     def __init__(self, networks: Rows | None = None, kept_inputs: int = 1) -> None:
         """Training passes its own `networks`, and reads back what they were given in `shown`."""
-        self.version, networks = shipped() if networks is None else ("untried", networks)
+        self.version, networks = load() if networks is None else ("untried", networks)
         self.shown = np.zeros(kept_inputs, SHOWN)
         self._state = np.zeros(1, _STATE)
         ring, families = np.zeros(RING, BEAT), np.zeros(FAMILIES, FAMILY)
         self._stream = self._state, ring, families, networks, self.shown
         self._now = 0.0
+
+    def use(self, model: Choice) -> None:
+        """Type the beats from now on with this model. The patient's families of beats are kept."""
+        version, networks = load(model)
+        if version != self.version:
+            self.version, self._stream = version, (*self._stream[:3], networks, self.shown)
+            self._state["memory"] = 0  # One network's memory means nothing to another.
 
     def feed(self, found: Detection) -> Rows:
         """Return the beats whose type these seconds settle, in order."""

@@ -5,7 +5,6 @@ network is shown where the patient's usual beat fits it: beats that march on mea
 """
 
 import math
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +19,7 @@ from fogward.signals.ecg.tracking import IS_BEAT
 from fogward.signals.kernels import Floats, Row, Rows, dot, kernel, step
 
 KIND = "ventricular"
+SHIPPED = {"default": KIND}
 WINDOW = 5 * RATE
 CHANNELS = 3
 EITHER, FIBRILLATION = range(2)
@@ -65,16 +65,15 @@ def logits(weights: Weights, windows: Tensor) -> Tensor:
     return dense(weights, "verdict", relu(dense(weights, "whole", x)))
 
 
-@cache
-def shipped() -> packages.Package:
-    return packages.load(packages.SHIPPED / KIND, KIND)
+def load(choice: packages.Choice = "default") -> packages.Package:
+    return packages.choose(choice, SHIPPED, KIND)
 
 
 class VentricularScreen:
     """Spends the network only on seconds that follow fast beats, or whose rate is in doubt."""
 
     def __init__(self, weights: Weights | None = None) -> None:
-        self._weights = weights
+        self.weights = weights or load().arrays
         self._tail = np.zeros(WINDOW - RATE, np.float32)
         self._memory = np.zeros(1, _MEMORY)
         self._memory["last"] = self._memory["earlier"] = -math.inf
@@ -85,7 +84,7 @@ class VentricularScreen:
         seconds, windows = self.windows(found)
         for start in range(0, len(seconds), _BATCH):
             batch = slice(start, start + _BATCH)
-            scores = logits(self._weights or shipped().arrays, windows[batch])
+            scores = logits(self.weights, windows[batch])
             chances[seconds[batch]] = sigmoid(scores)
         return chances
 

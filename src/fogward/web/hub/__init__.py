@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from fogward.web.hub import lists, live, pages, sites, sync, training, twin
+from fogward.web.hub import lists, live, models, pages, sites, sync, training, twin
 
 _ROUTES = [
     *lists.ROUTES,
     *live.ROUTES,
+    *models.ROUTES,
     *pages.ROUTES,
     *sites.ROUTES,
     *sync.ROUTES,

@@ -34,7 +34,7 @@ from fogward.web.fhir.routes import MOST_QUERY_BYTES
 from fogward.web.hub.common import named_site, sites_of
 
 _IDS = ("patient_id", "alarm_id", "device_id", "patient", "subject")
-_OWN_PATHS = re.compile(r"/(api/(status|timing|circles|hub)|fhir/metadata)?")
+_OWN_PATHS = re.compile(r"/(models|api/(models|status|timing|circles|hub)|fhir/metadata)?")
 """What a hub has of its own, as any gateway does. With a site named, they are that site's."""
 _NEVER_A_SITES = re.compile(r"/status|/api/(sites|orders)(/.*)?")
 _NOT_IN_A_COPY = re.compile(

@@ -1,0 +1,1 @@
+"""The hub retrains on verdicts, judges each candidate, and signs the ones that pass."""
