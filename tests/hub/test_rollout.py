@@ -25,7 +25,8 @@ SHIPPED = KINDS["risk"].shipped.version
 def trouble(clinic, words):
     def told():
         clinic.skip(1)
-        return words in clinic.alarms().get("model_trouble", {}).get("reason", "")
+        said = [each["detail"] for each in clinic.get("/api/status")["checks"] if not each["ok"]]
+        return words in " ".join(said) and "model_trouble" in clinic.alarms()
 
     eventually(told)
 

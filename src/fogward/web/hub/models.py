@@ -11,6 +11,7 @@ from fogward.hub.hub import Hub
 from fogward.hub.learning.views import at_hub
 from fogward.models.packages import Files
 from fogward.security.accounts import Principal
+from fogward.security.signing import fingerprint
 from fogward.web.api.common import Caller, TheGateway
 from fogward.web.api.models import MODEL, MODELS, RollingBack
 from fogward.web.hub.common import TheHub, sites_of
@@ -22,7 +23,12 @@ MOST_BYTES = 8 << 20
 async def list_models(hub: TheHub, gateway: TheGateway, who: Caller) -> Models:
     """List each kind of model with its candidates: the hub's, or with `site` that gateway's."""
     if gateway is not hub.own:
-        return await asyncio.to_thread(on_shelf, gateway.models)
+        at_site, key = (
+            await asyncio.to_thread(on_shelf, gateway.models),
+            hub.learning.editions.public_key,
+        )
+        # The key that a gateway has pinned never leaves it.
+        return Models(items=at_site.items, key=key and fingerprint(key))
     await hub.learning.count()
     return await _models(hub, who)
 
