@@ -16,7 +16,7 @@ from fogward.store.copy import Copy, DivergedError
 from fogward.store.feed import Feed
 from fogward.store.rows import Envelope
 from fogward.store.shipment import TABLES, Rows
-from fogward.store.store import Store
+from fogward.store.store import FILE_NAME, Store
 from tests.syncing import rows
 
 PATIENTS = ["ada", "bo", "cy", "di"]
@@ -71,7 +71,8 @@ def source(tmp_path):
 
 @pytest.fixture
 def copy(tmp_path):
-    with closing(Copy(tmp_path / "copy.db")) as made:
+    (tmp_path / "copy").mkdir()
+    with closing(Copy(tmp_path / "copy" / FILE_NAME)) as made:
         made._db.pragma("synchronous", "off")
         yield made
 

@@ -63,7 +63,7 @@ def take(db: apsw.Connection, rows: Rows, *, receipts: bool = False) -> None:
         # OR IGNORE would also pass over a row that breaks a constraint, and say nothing.
         known = {key for (key,) in db.execute(_KNOWN, (as_json([row[0] for row in events]),))}
         new = {row[0]: row for row in events if row[0] not in known}
-        insert(db, "INSERT INTO events", 8, [*chain(*new.values())])
+        insert(db, "INSERT INTO events", 8, [*chain(*new.values())], cached=False)
         db.executemany(_FILE, rows.filings)
         for event in events:
             if event[_KIND] == Correction.__name__:
@@ -110,7 +110,8 @@ def _correct(db: apsw.Connection, event: Row) -> None:
 
 def _stage(db: apsw.Connection, table: Table, rows: list[Row]) -> int:
     """Append the new rows to the log, and leave them staged. Return the least id."""
-    insert(db, f"INSERT OR IGNORE INTO new_{table}", len(rows[0]), [*chain(*rows)])
+    # A hub holds a connection for each site, and these statements would double its memory.
+    insert(db, f"INSERT OR IGNORE INTO new_{table}", len(rows[0]), [*chain(*rows)], cached=False)
     db.execute(
         f"""DELETE FROM new_{table} AS new WHERE EXISTS (SELECT 1 FROM {table} WHERE id = new.id);
         INSERT INTO {table} SELECT * FROM new_{table}"""

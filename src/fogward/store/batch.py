@@ -74,7 +74,9 @@ class Batch:
         )
 
 
-def insert(db: apsw.Connection, command: str, columns: int, values: list[Any]) -> None:
+def insert(
+    db: apsw.Connection, command: str, columns: int, values: list[Any], *, cached: bool = True
+) -> None:
     """Insert many rows a statement.
 
     Each statement lets go of the GIL and must win it back from the event loop, so one row a
@@ -83,7 +85,8 @@ def insert(db: apsw.Connection, command: str, columns: int, values: list[Any]) -
     start = 0
     while left := (len(values) - start) // columns:
         rows = min(1024, 1 << left.bit_length() - 1)
-        db.execute(_statement(command, columns, rows), values[start : start + rows * columns])
+        some = values[start : start + rows * columns]
+        db.execute(_statement(command, columns, rows), some, can_cache=cached)
         start += rows * columns
 
 
