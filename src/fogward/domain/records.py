@@ -319,6 +319,9 @@ class User(Record, frozen=True, kw_only=True):
     role: Role
     password_hash: str | None = None
     disabled: bool = False
+    wards: tuple[str, ...] | None = None
+    sites: tuple[str, ...] | None = None
+    """The wards, and at a hub the ids of the sites, to which they are limited. None is all."""
 
 
 class Credential(Record, frozen=True, kw_only=True):

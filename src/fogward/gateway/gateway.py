@@ -19,6 +19,7 @@ from fogward.devices.mqtt import MqttEndpoint
 from fogward.domain.conditions import Condition
 from fogward.domain.errors import NotFoundError, StoreError
 from fogward.domain.home import Phone
+from fogward.domain.reach import Emergency
 from fogward.domain.records import Alarm, Credential, User
 from fogward.domain.sign_in import Factors, IdleLock, Sitting
 from fogward.domain.sync import Fault
@@ -60,6 +61,7 @@ from fogward.gateway.uplink.uplink import Uplink
 from fogward.gateway.views import Check, Status
 from fogward.gateway.waveforms import WaveformStage
 from fogward.security.accounts import Accounts
+from fogward.security.emergencies import Emergencies
 from fogward.security.enrolment import Enrolment
 from fogward.security.entrance import Entrance
 from fogward.security.factors import FactorBook
@@ -101,8 +103,9 @@ class Gateway:
         sittings = Sittings(
             store.table(Sitting), store.table(Factors), store.table(IdleLock), clock
         )
+        emergencies = Emergencies(store.table(Emergency), clock)
         self.accounts = Accounts(
-            store.table(User), phones, store.table(Credential), sittings, clock
+            store.table(User), phones, store.table(Credential), sittings, emergencies, clock
         )
         self.registry = Registry(store, clock)
         open_alarms = store.table(Alarm)

@@ -13,8 +13,10 @@ from msgspec.structs import replace
 
 from fogward.domain.errors import ConflictError, CredentialError, InvalidError
 from fogward.domain.home import Phone
+from fogward.domain.reach import EVERYWHERE, Reach
 from fogward.domain.records import Credential, CredentialKind, Records, Role, User, new_id
 from fogward.domain.time import Clock
+from fogward.security.emergencies import Emergencies
 from fogward.security.passwords import Passwords
 from fogward.security.roles import Action, may
 from fogward.security.sittings import Sittings
@@ -38,6 +40,7 @@ class Principal:
     """An admin's session that has shown no second factor. It may do what a clinician may."""
     locked: bool = False
     """Only `Accounts.locked` gives such a caller, who must be told no patient's name."""
+    reach: Reach = EVERYWHERE
 
     def may(self, action: Action) -> bool:
         return may("clinician" if self.needs_factor else self.role, action)
@@ -50,9 +53,10 @@ class Accounts:
         phones: Records[Phone],
         credentials: Records[Credential],
         sittings: Sittings,
+        emergencies: Emergencies,
         clock: Clock,
     ) -> None:
-        self.sittings = sittings
+        self.sittings, self.emergencies = sittings, emergencies
         self.users, self._phones = users, phones
         self._credentials = credentials
         self._by_digest: dict[str, Credential] = {}
@@ -272,7 +276,8 @@ class Accounts:
         user = self.users.get(credential.holder_id)
         if user is None or user.disabled:
             return None
-        return Principal(user.id, user.name, user.role, credential)
+        reach = self.emergencies.reach_of(user)
+        return Principal(user.id, user.name, user.role, credential, reach=reach)
 
     def _valid(self, digest: str, *kinds: CredentialKind) -> Credential | None:
         credential = self._by_digest.get(digest)
