@@ -234,7 +234,8 @@ class Log:
 
     def close(self) -> None:
         self._lookups.close()
-        self._db.close()
+        # Damage can show while a task from `between_commits` has the connection.
+        self._thread.submit(self._db.close).result()
 
     async def _save(self) -> None:
         batch, self._batch = self._batch, Batch()
