@@ -3,6 +3,7 @@
 import pytest
 
 from fogward.hub.cluster import choose
+from fogward.hub.spark import session
 from fogward.store import copies
 from fogward.store.cassandra import node, setting
 
@@ -39,3 +40,11 @@ def hub_data(request, tmp_path):
     if request.param == "cassandra":
         request.getfixturevalue("use_cassandra")(tmp_path / "hub")
     return tmp_path / "hub"
+
+
+@pytest.fixture(scope="session")
+def spark():
+    if lacking := session.missing():
+        pytest.skip(lacking)
+    with session.running(1) as running:
+        yield running

@@ -17,6 +17,7 @@ from fogward.cli import (
     lab,
     models,
     outbreak,
+    spark,
     users,
 )
 from fogward.domain.errors import FogwardError
@@ -30,6 +31,8 @@ app.command(users.app)
 app.command(hub.app)
 for command in federated.COMMANDS:
     hub.app.command(command)
+hub.app.command(spark.statistics)
+hub.app.command(spark.rescore)
 app.command(audit.app)
 app.command(models.app)
 for command in backup.COMMANDS:

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from fogward.web.hub import lists, live, models, pages, sites, sync, training, twin
+from fogward.web.hub import lists, live, models, pages, population, sites, sync, training, twin
 
 _ROUTES = [
     *lists.ROUTES,
     *live.ROUTES,
     *models.ROUTES,
     *pages.ROUTES,
+    *population.ROUTES,
     *sites.ROUTES,
     *sync.ROUTES,
     *training.ROUTES,
