@@ -1,16 +1,33 @@
 """Fixtures: a real gateway on real sockets, and the real recordings."""
 
 import os
+from copy import copy
+from functools import cache
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from fogward.web import api, app
 from tests.harness import Harness
 from tests.syncing import District
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _routes_built_once():
+    """Building the routes is nine tenths of a gateway's start, and they are the same for all."""
+    routed, usual = app.routed, list(api.ROUTES)
+    once = cache(routed)
+
+    def shared(hub):
+        return routed(hub) if hub or usual != api.ROUTES else copy(once(None))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(app, "routed", shared)
+        yield
 
 
 @pytest.fixture

@@ -44,6 +44,13 @@ _OPENAPI = OpenAPIConfig(
 
 
 def create_app(gateway: Gateway, hub: Hub | None = None) -> Litestar:
+    app, overview = routed(hub), hub and Overview(hub)
+    app.state = State({"gateway": gateway, "hub": hub, "feed": Feed(gateway), "overview": overview})
+    app.before_send = [_add_headers, Auditing(gateway, hub).note]
+    return app
+
+
+def routed(hub: Hub | None) -> Litestar:
     """Routes may take `gateway`, `hub`, and `who` (the caller) unless their action is `enter`.
 
     At a hub, `gateway` is the view of the site that the request is about, if there is one.
@@ -84,16 +91,7 @@ def create_app(gateway: Gateway, hub: Hub | None = None) -> Litestar:
         guards=[access.guard],
         middleware=[PassPhones(hub), Dispatch(hub)] if hub else [],
         dependencies=dependencies,
-        state=State(
-            {
-                "gateway": gateway,
-                "hub": hub,
-                "feed": Feed(gateway),
-                "overview": hub and Overview(hub),
-            }
-        ),
         exception_handlers={Exception: _on_error},
-        before_send=[_add_headers, Auditing(gateway, hub).note],
         request_max_body_size=MAX_BYTES,
         logging_config=None,
         openapi_config=None,
