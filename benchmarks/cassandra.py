@@ -163,6 +163,30 @@ def speed(node: Node, hub: district.Hub, readings: int, runs: int) -> None:
     )
 
 
+def reads(hub: district.Hub) -> None:
+    """Time the queries behind a chart, on six hours of one patient, in this process."""
+    batches = made_up(6 * 3600 * len(CODES), 1, 30, len(CODES))
+    since, until = batches[0][0][3] / 1000, batches[-1][-1][3] / 1000
+    paths = [hub.copy_of("cassandra"), hub.folder / "plain" / "sites" / "sqlite" / "fogward.db"]
+    asked: dict[str, Callable[[Any], object]] = {
+        "A six-hour trend, not cached": lambda each: each.trends("ada", since, until, 300),
+        "The same again": lambda each: each.trends("ada", since, until, 300),
+        "1,000 readings, cached": lambda each: each.readings("ada", ["spo2"], (0, 0), until, 1000),
+    }
+    lines = [[name] for name in asked]
+    for path in paths:
+        path.parent.mkdir(parents=True)
+        with closing(copies.open_copy(path)) as copy:
+            for rows in batches:
+                copy.take(Rows([(1, "ada"), (2, "monitor")], {"readings": rows}, [], []), 0)
+        with closing(SiteLog(path.parent)) as log:
+            for line, ask in zip(lines, asked.values(), strict=True):
+                began = time.process_time()
+                ask(log.queries)
+                line.append(f"{(time.process_time() - began) * 1000:,.0f}")
+    print_table(["The hub's CPU time, ms", "Cassandra", "SQLite"], lines)
+
+
 async def kills(node: Node, hub: district.Hub, clinic: district.Clinic, count: int) -> bool:
     """After each kill, what the hub had confirmed is read from Cassandra and nowhere else."""
     clinic.post("/api/hub", url=hub.url, code=hub.invite("Riverside"))
@@ -235,6 +259,7 @@ def main() -> None:
     if options.only != "kills":
         with running_hub() as (node, hub):
             speed(node, hub, options.readings, options.runs)
+            reads(hub)
     if options.only != "speed":
         with running_hub() as (node, hub), district.running(district.Clinic) as clinic:
             raise SystemExit(0 if uvloop.run(kills(node, hub, clinic, options.kills)) else 1)

@@ -15,7 +15,7 @@ from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile, N
 from cassandra.connection import ConnectionException
 from cassandra.policies import ConstantReconnectionPolicy, DCAwareRoundRobinPolicy, TokenAwarePolicy
 from cassandra.protocol import ErrorMessage
-from cassandra.query import tuple_factory
+from cassandra.query import BatchStatement, BatchType, tuple_factory
 
 from fogward.domain.errors import InvalidError, UnavailableError
 from fogward.store.cassandra import parts
@@ -30,6 +30,8 @@ logging.getLogger("cassandra").setLevel(logging.CRITICAL)
 TIMEOUT_S = 10.0
 _REFUSING_S = 30.0
 _IN_FLIGHT = 64
+_GROUP_BLOCKS, _GROUP_BYTES = 10, 4000
+"""Within what Cassandra takes in one request, across partitions, without a warning."""
 _PAGE_BLOCKS = 500
 _FAULTS = (DriverException, NoHostAvailable, ConnectionException, ErrorMessage, OSError)
 
@@ -97,7 +99,7 @@ class Keyspace:
     def write(self, copy: str, rows: dict[Key, list[Row]]) -> None:
         """Return once all are on the disks of a quorum."""
         cut = ((key, block) for key, some in rows.items() for block in parts.blocks(key.kind, some))
-        self._run("write", ((copy, *key, *block) for key, block in cut))
+        self._run("write", _grouped((copy, *key, *block) for key, block in cut))
 
     def blocks(
         self, copy: str, key: Key, first: int = -(1 << 63), last: int = (1 << 63) - 1
@@ -113,10 +115,10 @@ class Keyspace:
             rows = block.rows()
             if len(kept := [row for row in rows if row[ID] not in ids]) < len(rows):
                 self.write(copy, {key: kept} if kept else {})
-                self._run("delete", [(copy, *key, block.last, block.digest)])
+                self._run("delete", [[(copy, *key, block.last, block.digest)]])
 
     def drop(self, copy: str, keys: Iterable[Key]) -> None:
-        self._run("drop", ((copy, *key) for key in keys))
+        self._run("drop", ([(copy, *key)] for key in keys))
 
     def close(self) -> None:
         with self._connecting:
@@ -124,11 +126,14 @@ class Keyspace:
                 self._session.cluster.shutdown()
             self._session = None
 
-    def _run(self, statement: str, each: Iterable[tuple[Any, ...]]) -> None:
+    def _run(self, statement: str, groups: Iterable[list[Row]]) -> None:
         with self._guarded():
             session, flying = self._connected(), deque[Any]()
-            for values in each:
-                flying.append(session.execute_async(self._prepared[statement], values))
+            for group in groups:
+                request = BatchStatement(BatchType.UNLOGGED)
+                for values in group:
+                    request.add(self._prepared[statement], values)
+                flying.append(session.execute_async(request))
                 if len(flying) == _IN_FLIGHT:
                     flying.popleft().result()
             for answer in flying:
@@ -189,6 +194,19 @@ def cluster_of(setting: Setting) -> Any:
         reconnection_policy=ConstantReconnectionPolicy(1, max_attempts=None),
         protocol_version=4,
     )
+
+
+def _grouped(writes: Iterable[Row]) -> Iterator[list[Row]]:
+    """A request costs far more than a small block does, so several of those share one."""
+    group, size = list[Row](), 0
+    for write in writes:
+        if group and (len(group) == _GROUP_BLOCKS or size + len(write[-1]) > _GROUP_BYTES):
+            yield group
+            group, size = [], 0
+        group.append(write)
+        size += len(write[-1])
+    if group:
+        yield group
 
 
 def _tls(authority: str) -> ssl.SSLContext:
