@@ -5,7 +5,7 @@
 
 The shipped models have seen every public patient outside the test split, so each run first trains
 a model that has never met the site. The site's public labels then stand in for two
-clinicians. The first has the first third, which for heart sounds is a device of its own.
+clinicians. For heart sounds, each has one source's recordings, and so a device of their own.
 """
 
 import argparse
@@ -31,15 +31,18 @@ from fogward.models import packages
 
 SITE = ("training-a", "training-e")
 KNOWN_ECGS = 150
+EAGERNESS = 10
+"""What the first rhythm model multiplies the odds of AF by. Left alone, it gives too few false
+episodes to learn from."""
 
 MISLABELLINGS = {
-    "as labelled": lambda ill, rng: ill,
-    "10% wrong": lambda ill, rng: ill ^ (rng.random(len(ill)) < 0.1),
-    "30% wrong": lambda ill, rng: ill ^ (rng.random(len(ill)) < 0.3),
-    "half of the ill called well": lambda ill, rng: ill & (rng.random(len(ill)) < 0.5),
-    "shuffled": lambda ill, rng: rng.permutation(ill),
-    "inverted": lambda ill, rng: ~ill,
-    "one clinician's inverted": lambda ill, rng: ill ^ (np.arange(len(ill)) < len(ill) // 3),
+    "as labelled": lambda ill, first, rng: ill,
+    "10% wrong": lambda ill, first, rng: ill ^ (rng.random(len(ill)) < 0.1),
+    "30% wrong": lambda ill, first, rng: ill ^ (rng.random(len(ill)) < 0.3),
+    "half of the ill called well": lambda ill, first, rng: ill & (rng.random(len(ill)) < 0.5),
+    "shuffled": lambda ill, first, rng: rng.permutation(ill),
+    "inverted": lambda ill, first, rng: ~ill,
+    "one clinician's inverted": lambda ill, first, rng: ill ^ first,
 }
 
 
@@ -54,20 +57,25 @@ def heart_sounds(validate):
     folds = folds_by_patient(table.patient, table.abnormal == 1, seed=0, folds=3)
     numbers = KINDS["heart-sound"].shipped.arrays | findings.fit(rows, table, 0)
     numbers |= findings.calibrate(findings.crossed(rows, table, folds, 0), table)
-    site = cases_of(each for each in recordings if each.source in SITE)
+    site = [
+        case._replace(by=source)
+        for source in SITE
+        for case in cases_of(each for each in recordings if each.source == source)
+    ]
     reference = cases_of(each for each in others if each.split == held_out)
     rehearsal = cases_of(each for each in known if each.split == "train")
-    return opened("heart-sound", numbers), list(site), reference, rehearsal
+    return opened("heart-sound", numbers), site, reference, rehearsal
 
 
 def rhythms(validate):
     """As on a ward, there are verdicts only on what the first model calls AF."""
     known = dict(list(rhythm_data.hand_held("train").items())[:KNOWN_ECGS])
     strips = rhythm_examples.Examples.of(rhythm_examples.widened(known, 1, 0))
-    first = opened("rhythm", rhythm_recipe.fit(strips, 0, rounds=100, steps=300).arrays())
+    numbers = rhythm_recipe.fit(strips, 0, rounds=100, steps=300).arrays()
+    first = opened("rhythm", numbers | {"tilt": np.array([1, EAGERNESS, 1, 1], np.float32)})
     cases, mark = list(ecg.hand_held("train")), SUBJECTS["rhythm"].marker(first)
     called = [c for c in cases[KNOWN_ECGS:] if next(iter(mark(c)))[1] == bool(c.truth[0])]
-    site = [case._replace(truth=case.truth[:1]) for case in called]
+    site = [case._replace(truth=case.truth[:1], by="AB"[n % 2]) for n, case in enumerate(called)]
     return first, site, ecg.hand_held("test"), cases[:KNOWN_ECGS]
 
 
@@ -83,12 +91,10 @@ def with_label(case, ill):
 
 def attempt_once(attempt, first, site, mislabel, seed):
     """Return the trial, and the candidate's gain on the judging patients by their true labels."""
-    ill = mislabel(np.array([case.truth[0] == 1 for case in site]), np.random.default_rng(seed))
+    truth = np.array([case.truth[0] == 1 for case in site])
+    by_first = np.array([case.by == site[0].by for case in site])
+    verdicts = list(map(with_label, site, mislabel(truth, by_first, np.random.default_rng(seed))))
     said = np.array([part_of([f"{seed}/{case.patient}"]) == "judges" for case in site])
-    verdicts = [
-        with_label(case, ill[n])._replace(by="A" if n < len(site) // 3 else "B")
-        for n, case in enumerate(site)
-    ]
     lessons = [case for case, judging in zip(verdicts, said, strict=True) if not judging]
     judges = [case for case, judging in zip(verdicts, said, strict=True) if judging]
     files, trial = attempt.learn(lessons, judges)
@@ -132,7 +138,7 @@ def main():
                 ill = (r for r in rates if r.name in ("unwell", "AF"))
                 found = "".join(f"{r.current} to {r.candidate} of {r.cases}" for r in ill)
                 cells = (what, scores(trial.judged), scores(trial.reference), found, f"{gain:+.3f}")
-                outcome = "Promoted." if trial.passed else trial.reason
+                outcome = "Promoted. " * trial.passed + trial.reason
                 spent = time.process_time() - began
                 print(f"| {' | '.join(cells)} | {spent:.0f} | {outcome} |", flush=True)
 

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import App, Parameter
 
-from fogward.cli.hub import DEFAULT_HUB_DATA, HubData
-from fogward.cli.options import DEFAULT_DATA
+from fogward.cli.options import DEFAULT_DATA, DEFAULT_HUB_DATA, HubData
 from fogward.domain.errors import FogwardError
 
 if TYPE_CHECKING:

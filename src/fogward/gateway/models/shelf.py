@@ -97,7 +97,9 @@ class Shelf:
         if not (troubles := self._troubles()):
             return {"model_trouble": Sign.CLEAR}
         times, reasons = zip(*troubles, strict=True)
-        alarm = Condition("medium", " ".join(reasons), technical=True, learned=max(times))
+        # A later trouble counts as a worse one, so that an open alarm takes on its words.
+        last, reason = max(times), " ".join(reasons)
+        alarm = Condition("medium", reason, severity=last, technical=True, learned=last)
         return {"model_trouble": alarm}
 
     def checks(self) -> list[Check]:

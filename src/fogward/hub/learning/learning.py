@@ -58,10 +58,10 @@ class Learning:
 
     def lend(self, view: Gateway) -> None:
         """Have a view of a site work things out with the site's models, where the hub has them."""
-        view.models.in_use.settings.clear()
         for kind in (*QUICK_KINDS, *ECG_KINDS):
             for kept in view.models.kept(kind)[:1]:
                 if package := self.editions.package(kept.model):
+                    view.models.in_use.settings.pop(kind, None)
                     view.models.in_use.packages[kind] = package
 
     def due_at(self, kind: str) -> int:

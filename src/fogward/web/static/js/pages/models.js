@@ -46,10 +46,13 @@ function showCandidate(view, { version, time, offered_by, state, note, trial }) 
     ...scores("judged", trial.judged),
     ...scores("reference", trial.reference),
     state: word,
-    reason: state === "rolled_back" ? `By ${note}.` : state === "unfit" ? `Here, ${note}.` : trial.reason,
+    reason: { rolled_back: `By ${note}.`, unfit: `Here, ${note}.` }[state] ?? trial.reason,
   });
   setData(view.state, { tone });
 }
+
+const siteLine = ({ name, version, note }) =>
+  stamp("site-line", { name, version: version ?? "its own model", note }).root;
 
 function makePanel() {
   const view = stamp("model");
@@ -73,11 +76,7 @@ function makePanel() {
     fill(view, { title, version, origin, trouble, learning, card });
     if (view.retrain) view.retrain.hidden = !model.can_retrain;
     if (view.rollBack) view.rollBack.hidden = !model.previous;
-    view.sites.replaceChildren(
-      ...model.sites.map(
-        ({ name, version, note }) => stamp("site-line", { name, version: version ?? "its own", note }).root,
-      ),
-    );
+    view.sites.replaceChildren(...model.sites.map(siteLine));
     showCandidates(model.candidates.map((each) => ({ ...each, id: each.time })));
   };
 }
