@@ -6,8 +6,7 @@ from typing import Literal
 
 from fogward.cli.analyze.tables import read
 from fogward.cli.files import Encoding, Repeated
-from fogward.cli.hub import DEFAULT_HUB_DATA, HubData
-from fogward.cli.options import DEFAULT_DATA, Data
+from fogward.cli.options import DEFAULT_DATA, DEFAULT_HUB_DATA, Data, HubData
 from fogward.domain.errors import ConflictError, InvalidError, TooLargeError
 
 _OFFER = "/api/hub/training"
