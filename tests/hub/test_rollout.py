@@ -64,7 +64,9 @@ def test_the_ecg_models_change_under_a_live_stream_and_nothing_is_lost(district)
         for each in clinic.get("/api/alarms", state="all")["items"]
         if each["kind"] == "af"
     ] == [alarm["id"]]
-    assert clinic.alarms(patient)["af"]["holds"]
+    # The last seconds came in a burst, so the analyser may be behind the skipped clock.
+    eventually(lambda: clinic.alarms(patient)["af"]["holds"])
+    assert clinic.alarms(patient)["af"]["id"] == alarm["id"]
     play(180, 280)
 
     untouched = EcgAnalyser(FS).feed(signal)
