@@ -6,10 +6,12 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import psutil
 
 from benchmarks.rig.district import District, rows, running_district
 from benchmarks.rig.gateway import FOGWARD
@@ -56,22 +58,65 @@ def copy_site(copy: Path, hub_data: Path, times: int) -> None:
             db.execute("VACUUM INTO ?", (str(folder / FILE_NAME),))
 
 
-def rescore(hub_data: Path, cores: int) -> tuple[float, Report]:
+class Run(NamedTuple):
+    report: Report
+    whole_s: float
+    cpu_s: float
+    busiest_s: float
+    """The CPU time of the process that had most."""
+    others_s: float
+    """What the rest of the machine took meanwhile. Unless it is near zero, no ratio holds."""
+
+
+def rescore(hub_data: Path, cores: int) -> Run:
     """Run the command with Java and every worker held to so many cores."""
-    allowed, began = sorted(os.sched_getaffinity(0))[:cores], time.monotonic()
-    subprocess.run(
+    allowed, began, busy_s = sorted(os.sched_getaffinity(0))[:cores], time.monotonic(), _busy_s()
+    command = psutil.Popen(
         [*FOGWARD, "hub", "rescore", "--data", hub_data, "--cores", str(cores)],
-        check=True,
         stdout=subprocess.DEVNULL,
         preexec_fn=lambda: os.sched_setaffinity(0, allowed),
     )
-    return time.monotonic() - began, Reports(hub_data).newest()[0]
+    used: dict[int, float] = {}
+    while command.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            for each in (command, *command.children(recursive=True)):
+                used[each.pid] = sum(each.cpu_times()[:2])
+        time.sleep(0.25)
+    if command.returncode:
+        raise RuntimeError("the re-scoring failed")
+    whole_s, cpu_s = time.monotonic() - began, sum(used.values())
+    others_s = max(0, _busy_s() - busy_s - cpu_s)
+    return Run(Reports(hub_data).newest()[0], whole_s, cpu_s, max(used.values()), others_s)
+
+
+def _busy_s() -> float:
+    times = psutil.cpu_times()
+    return times.user + times.nice + times.system
+
+
+def print_runs(runs: dict[int, Run]) -> None:
+    one, table = runs[1], []
+    for cores, run in runs.items():
+        report = run.report
+        found = sum(map(Counter, report.totals().values()), Counter())
+        table.append(
+            [
+                str(cores),
+                f"{sum(site.ecg_s for site in report.sites) / 3600:.0f} h",
+                f"{found['same']:,} of {found.total():,}",
+                f"{report.took_s:.1f} s ({one.report.took_s / report.took_s:.2f}×)",
+                f"{run.whole_s:.1f} s ({one.whole_s / run.whole_s:.2f}×)",
+                *(f"{each:.1f} s" for each in (run.cpu_s, run.busiest_s, run.others_s)),
+            ]
+        )
+    heads = ["Cores", "ECG", "Findings the same", "The job", "With Spark's start"]
+    print_table([*heads, "CPU", "Busiest worker", "Other programs"], table)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=48)
-    parser.add_argument("--sites", type=int, default=4, help="how often the clinic is copied")
+    parser.add_argument("--sites", type=int, default=12, help="how often the clinic is copied")
     options = parser.parse_args()
     names = (ecg_data.folder(DATASET) / "RECORDS").read_text().split()[-options.records :]
     with tempfile.TemporaryDirectory(prefix="fogward-benchmark-") as folder:
@@ -87,20 +132,7 @@ def main() -> None:
             progress(f"Re-scoring with --cores {cores}.")
             runs[cores] = rescore(Path(folder), cores)
 
-    one_s, one = runs[1]
-    table = []
-    for cores, (whole_s, report) in runs.items():
-        found = sum(map(Counter, report.totals().values()), Counter())
-        table.append(
-            [
-                str(cores),
-                f"{sum(site.ecg_s for site in report.sites) / 3600:.0f} h",
-                f"{found['same']:,} of {found.total():,}",
-                f"{report.took_s:.1f} s ({one.took_s / report.took_s:.2f}×)",
-                f"{whole_s:.1f} s ({one_s / whole_s:.2f}×)",
-            ]
-        )
-    print_table(["Cores", "ECG", "Findings the same", "The job", "With Spark's start"], table)
+    print_runs(runs)
     print(
         f"\nThe gateway stored {stored:,} findings, here {options.sites} times over. "
         "Those at the very end of a stream that may go on are not compared."

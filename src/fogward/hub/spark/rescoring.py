@@ -1,8 +1,10 @@
 """Re-scores stored ECG on Spark, a patient to a task, and reports how the findings differ."""
 
+import gc
 import time
 from collections.abc import Sequence
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
@@ -114,6 +116,7 @@ def _patients(folder: Path, since: float) -> list[_Patient]:
 def _rescored(patient: _Patient, models: ecg.EcgModels, now: float) -> _Result:
     """One patient's failure, whatever it is, must not lose the hours spent on the others."""
     site_id = patient.folder.name
+    _prepare_worker()
     try:
         with closing(SiteLog(patient.folder)) as log:
             replayed = replay(log, patient.id, models, now)
@@ -127,6 +130,13 @@ def _rescored(patient: _Patient, models: ecg.EcgModels, now: float) -> _Result:
         if all(_is_settled(finding, replayed) for finding in pair if finding)
     ]
     return _Result(site_id, replayed.seconds, {each.analyser for each in stored}, changes)
+
+
+@cache
+def _prepare_worker() -> None:
+    """Spark collects garbage after each task, and would walk all of Numba every time."""
+    ecg.warm_up()
+    gc.freeze()
 
 
 def _is_held(finding: Finding, replayed: Replayed) -> bool:
