@@ -41,6 +41,12 @@ class FakeIntake:
     def authenticate(self, device_id, token):
         return token == f"token-{device_id}"
 
+    def wrong_token(self, address):
+        return 0
+
+    def heard(self, device_id, address, packets, size):
+        return 0
+
     def submit(self, device_id, kind, payload, done, retained):
         if payload == b"bug":
             raise RuntimeError

@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 from fogward.domain.time import HOUR
-from fogward.gateway import archive, backups, copying
+from fogward.gateway import backups, copying
 from fogward.gateway.restore import restore
+from fogward.store import durable
 from tests.harness import eventually
 
 PASSPHRASE = "correct horse"
@@ -85,13 +86,13 @@ def test_a_clock_set_back_neither_loops_nor_deletes_the_good_backups(gateway, st
 
 
 def test_a_backup_that_would_fill_the_gateways_disk_is_stopped(gateway, stick, monkeypatch):
-    usage, create = shutil.disk_usage(stick)._replace(free=150 << 20), archive.create_private
+    usage, create = shutil.disk_usage(stick)._replace(free=150 << 20), durable.create_private
 
     def filling(path):
         monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
         return create(path)
 
-    monkeypatch.setattr(archive, "create_private", filling)
+    monkeypatch.setattr(durable, "create_private", filling)
     monkeypatch.setattr(copying, "_WATCH_EVERY_S", 0.001)
     schedule(gateway, stick)
     assert "nearly full" in eventually(lambda: gateway.get("/api/backups")["failure"])

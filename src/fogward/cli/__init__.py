@@ -17,6 +17,7 @@ from fogward.cli import (
     lab,
     models,
     outbreak,
+    rotate,
     spark,
     users,
 )
@@ -34,6 +35,7 @@ for command in federated.COMMANDS:
 hub.app.command(spark.statistics)
 hub.app.command(spark.rescore)
 app.command(audit.app)
+app.command(rotate.app)
 app.command(models.app)
 for command in backup.COMMANDS:
     app.command(command)

@@ -1,6 +1,5 @@
 """`fogward serve`, `fogward demo` and `fogward token`."""
 
-import logging
 import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -156,9 +155,11 @@ def run_until_stopped(
 ) -> None:
     """Serve until Ctrl-C or SIGTERM."""
     import asyncio
+    import os
     import signal
     from contextlib import suppress
 
+    from fogward.gateway import logs
     from fogward.gateway.process import tune
     from fogward.web.server import run, serving
 
@@ -174,7 +175,7 @@ def run_until_stopped(
             await then(running)
             await asyncio.Event().wait()
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
-    logging.getLogger("fogward").setLevel(logging.INFO)
+    logs.begin()
+    os.umask(0o077)  # For what libraries and child processes make.
     with suppress(KeyboardInterrupt, asyncio.CancelledError):
         run(main)

@@ -51,6 +51,7 @@ class AuditKey(Record, frozen=True, kw_only=True):
     """The key with which this machine signs."""
 
     local: ClassVar[bool] = True
+    secrets: ClassVar[tuple[str, ...]] = ("private",)
 
     private: str
     public: str

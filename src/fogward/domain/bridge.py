@@ -8,6 +8,7 @@ from fogward.domain.records import Record
 
 class Broker(Record, frozen=True, kw_only=True):
     local: ClassVar[bool] = True
+    secrets: ClassVar[tuple[str, ...]] = ("password",)
     host: str
     port: int = 1883
     tls: bool = False

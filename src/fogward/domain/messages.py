@@ -25,6 +25,7 @@ class Channel(Removable, frozen=True, kw_only=True):
     """A way out: a GSM modem on `port`, or else the service of an Apprise `url`."""
 
     local: ClassVar[bool] = True
+    secrets: ClassVar[tuple[str, ...]] = ("url",)
 
     name: str
     takes: AddressKind
@@ -36,6 +37,7 @@ class Channel(Removable, frozen=True, kw_only=True):
 
 class Heartbeat(Removable, frozen=True, kw_only=True):
     local: ClassVar[bool] = True
+    secrets: ClassVar[tuple[str, ...]] = ("url",)
 
     url: str
     """A secret."""

@@ -93,6 +93,7 @@ class Published(Record, frozen=True, kw_only=True):
 
 class HubKey(Record, frozen=True, kw_only=True):
     local: ClassVar[bool] = True
+    secrets: ClassVar[tuple[str, ...]] = ("private",)
 
     private: str
 

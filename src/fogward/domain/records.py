@@ -37,6 +37,8 @@ class Record(Struct, frozen=True, kw_only=True):
     id: str = field(default_factory=new_id)
     local: ClassVar[bool] = False
     """Whether records of this kind stay on the machine that made them, and are never synced."""
+    secrets: ClassVar[tuple[str, ...]] = ()
+    """The text fields of a local kind that the store encrypts. A dot leads into a nested one."""
 
     @property
     def current(self) -> bool:
@@ -335,6 +337,8 @@ class Credential(Record, frozen=True, kw_only=True):
     """Shared by the sessions that follow one another in one browser."""
     issued: datetime | None = None
     expires: datetime | None = None
+    replaces: str | None = None
+    """The token that ends when this one is first used."""
     revoked: bool = False
 
     @property

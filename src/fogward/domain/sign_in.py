@@ -34,6 +34,7 @@ class Factors(Record, frozen=True, kw_only=True):
     """What one user has besides a password."""
 
     local: ClassVar[bool] = True
+    secrets: ClassVar[tuple[str, ...]] = ("totp_secret",)
 
     user_id: str
     passkeys: tuple[Passkey, ...] = ()

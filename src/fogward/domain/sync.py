@@ -23,6 +23,7 @@ class StampKey(Record, frozen=True, kw_only=True):
     """A hub's secret, from which each site's `Doorway.key` is derived."""
 
     local: ClassVar[bool] = True
+    secrets: ClassVar[tuple[str, ...]] = ("key",)
 
     key: str
 
@@ -31,6 +32,7 @@ class Enrolment(Record, frozen=True, kw_only=True):
     """A gateway's place at a hub."""
 
     local: ClassVar[bool] = True
+    secrets: ClassVar[tuple[str, ...]] = ("token", "doorway.key")
 
     url: str
     name: str
@@ -68,6 +70,8 @@ class Member(Record, frozen=True, kw_only=True):
     zone: str = "UTC"
     digest: str | None
     """The hash of its token. None once it is revoked."""
+    next_digest: str | None = None
+    """The hash of the token that takes its place when first used."""
     joined: datetime
 
 

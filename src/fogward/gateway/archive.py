@@ -26,12 +26,14 @@ from fogward.domain.storage import BackupKey
 from fogward.security import encryption
 from fogward.store import database, snapshot
 from fogward.store.cassandra import setting
+from fogward.store.durable import create_private, make_durable, make_names_durable
 from fogward.store.site_log import SITES_FOLDER, site_folders
 from fogward.store.store import FILE_NAME
+from fogward.store.vault import KEY_FILE
 
 FORMAT = 2
 TLS_FOLDER = "tls"
-AUTHORITY = ("ca.crt", "ca.key")
+AUTHORITY = ("ca.crt", "ca.key", "next-ca.crt", "next-ca.key")
 _TITLE = b"fogward backup "
 _LONGEST_LINE = 1000
 _SYNC_BYTES = 8 << 20
@@ -52,6 +54,7 @@ class Manifest(msgspec.Struct):
     sites: list[Annotated[str, msgspec.Meta(pattern=r"^\w+\Z")]] = []
     """The ids of a hub's sites, in the order that their copies follow."""
     cassandra: setting.Setting | None = None
+    secrets_key: bytes = b""
 
 
 def is_backup(path: Path) -> bool:
@@ -66,6 +69,8 @@ def write(job: Job, backup: BinaryIO) -> None:
     authority = {file.name: file.read_bytes() for file in files if file.exists()}
     sites = [folder.name for folder in site_folders(data)]
     manifest = Manifest(job.time, database.FORMAT, authority, sites, setting.load(data))
+    with suppress(FileNotFoundError):
+        manifest.secrets_key = (data / KEY_FILE).read_bytes()
     backup.write(_TITLE + f"{FORMAT if sites else 1}\n{job.key.locked}\n".encode())
 
     def put(piece: bytes) -> int:
@@ -173,24 +178,6 @@ class _Unpacker:
     def _begin_store_if_next(self) -> None:
         if not self._sites:
             self._file, self._left = create_private(self._data / FILE_NAME), sys.maxsize
-
-
-def create_private(path: Path) -> BinaryIO:
-    return open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600))
-
-
-def make_durable(file: BinaryIO) -> None:
-    file.flush()
-    os.fsync(file.fileno())
-
-
-def make_names_durable(folder: Path) -> None:
-    with suppress(OSError):  # Windows and some network disks cannot, and have no need.
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _main() -> None:

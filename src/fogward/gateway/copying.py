@@ -18,7 +18,7 @@ import msgspec
 from fogward.domain.errors import ConflictError, StoreError
 from fogward.domain.storage import BackupKey
 from fogward.gateway import archive
-from fogward.store import snapshot
+from fogward.store import durable, snapshot
 from fogward.store.site_log import site_folders
 from fogward.store.store import Store
 
@@ -61,7 +61,7 @@ def _begin(store: Path, file: Path, draft: Path) -> BinaryIO:
         raise ConflictError(
             f"{file.parent} has {free >> 20:,} MB free, and a backup needs {need >> 20:,} MB"
         )
-    return archive.create_private(draft)
+    return durable.create_private(draft)
 
 
 async def _write(job: archive.Job, backup: BinaryIO) -> None:
@@ -87,5 +87,5 @@ async def _write(job: archive.Job, backup: BinaryIO) -> None:
 
 def _finish(draft: Path, file: Path) -> int:
     draft.replace(file)
-    archive.make_names_durable(file.parent)
+    durable.make_names_durable(file.parent)
     return file.stat().st_size

@@ -1,7 +1,8 @@
 """The data folder: one program writes to it at a time, and tells commands how to reach it."""
 
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -37,6 +38,7 @@ class Folder:
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._acquire()
+            self._close_to_others()
         except OSError as error:
             raise InvalidError(f"cannot use {self.path} for data: {error.strerror}") from None
         try:
@@ -87,6 +89,12 @@ class Folder:
         """Delete the lock's file if it is all that the folder holds."""
         if [each.name for each in self.path.iterdir()] == ["lock"]:
             (self.path / "lock").unlink()
+
+    def _close_to_others(self) -> None:
+        """It may have been made by hand. One like /tmp is everyone's, and is left so."""
+        with suppress(OSError):  # The doctor reports a folder that is another user's.
+            if not self.path.stat().st_mode & stat.S_ISVTX:
+                self.path.chmod(0o700)
 
     def _acquire(self) -> None:
         for _ in range(int(WAIT_S)):

@@ -51,9 +51,12 @@ from fogward.gateway.mqtt_intake import MqttIntake
 from fogward.gateway.pruner import Pruner
 from fogward.gateway.record.book import RecordBook
 from fogward.gateway.registry import Registry
+from fogward.gateway.rotation import Rotation
+from fogward.gateway.sentry import Sentry
 from fogward.gateway.stethoscope.desk import Stethoscope
 from fogward.gateway.system_watch import GATEWAY, SystemWatch
 from fogward.gateway.uplink.models import Updates
+from fogward.gateway.uplink.renewal import Renewal
 from fogward.gateway.uplink.sender import Ward
 from fogward.gateway.uplink.twin import Twin
 from fogward.gateway.uplink.twin_in_force import InForce
@@ -177,9 +180,13 @@ class Gateway:
         )
         self.entrance = Entrance(self.accounts, self.factors, clock)
         self.enrolment = Enrolment(self.accounts, self.factors, clock)
+        self.sentry = Sentry(store, self.registry, self.intake, clock)
         self.mqtt = MqttEndpoint(
-            MqttIntake(self.intake, self.accounts, store.log), payloads.MAX_BYTES
+            MqttIntake(self.intake, self.accounts, self.sentry, store.log), payloads.MAX_BYTES
         )
+        self.rotation = Rotation(store, self.accounts, self.mqtt)
+        self.renewal = Renewal(store, self.uplink)
+        self.uplink.jobs.append(self.renewal.attend)
         self.district.sites.on_locked_out = self.mqtt.disconnect
         self.adapters = Adapters(
             Parts(store, self.registry, self.intake, self.alarms, site.zone, clock)
@@ -191,6 +198,7 @@ class Gateway:
         self.uplink.jobs += [self.twin.attend, partial(self.twin.once_whole, exchange.attend)]
         parts = (exchange, self.twin, self.messages, self.adapters.bridge, self.models, self.uplink)
         self.system.more_verdicts += [part.verdicts for part in parts]
+        self.system.more_verdicts.append(self.sentry.verdicts)
         self.mqtt_urls: list[str] = []
         self.ca_file: Path | None = None
         """The certificate authority's certificate, when any listener uses TLS."""
@@ -274,6 +282,7 @@ class Gateway:
         failed = self.backups.failure and f"The last try failed: {self.backups.failure}."
         backups = self._check("Backups", "No fault seen.", "backup_overdue", fault=failed)
         messages = self._check("Messages", "No fault seen.", "channel_failed")
+        secrets = self._check("Secrets", "", "secrets_lost", "secrets_unsealed")
         monitoring = [
             Check(name="MQTT", ok=self.mqtt.serving, detail=", ".join(self.mqtt_urls) or "Off."),
             self._check("Analysis", "Up to date.", "analyser_stalled", fault=starting),
@@ -282,6 +291,7 @@ class Gateway:
             Check(name="HTTP", ok=True, detail="Answering."),
             *([] if self.site.part == "hub" else monitoring),
             self._check("Store", "Saving.", "store_failed", "store_damaged"),
+            *([secrets] if not secrets.ok else []),
             self._check("Disk", free, "disk_full"),
             self._check("Clock", "No fault seen.", "gateway_clock"),
             *([backups] if self.backups.schedule else []),
@@ -332,6 +342,7 @@ class Gateway:
             self.messages.tick()
             self.system.review()
             self.accounts.lock_idle()
+            self.rotation.tick()
             self._counts.append((self.clock.steady(), self.intake.messages))
         if number % (HOUR * TICKS_PER_S) == 0:
             self.monitor.follow_birthdays()
@@ -411,6 +422,7 @@ class Gateway:
     def _lock_out(self, device_id: str, by: str) -> None:
         self.accounts.revoke(lambda old: old.kind == "device" and old.holder_id == device_id, by)
         self.mqtt.disconnect(device_id)
+        self.sentry.traffic.forget(device_id)
 
     def _check(self, name: str, fine: str, *kinds: str, fault: str | None = None) -> Check:
         alarms = self.alarms.of(GATEWAY)

@@ -53,6 +53,8 @@ class Intake:
         self._log, self._registry, self._monitor, self._clock = log, registry, monitor, clock
         self._sites = sites
         self.messages = 0
+        self.dated: dict[str, float] = {}
+        """The time on each device's last message, by which a backlog is told from a flood."""
         self.last = LastMessages()
         self.doubts_own_clock: Callable[[], bool] = lambda: False
 
@@ -302,6 +304,7 @@ class Intake:
         `untimed` are its flags if it has no usable time. `duration` is None for vitals.
         """
         stamp, boot, counter = payloads.identity(item)
+        self.dated[watch.device.id] = stamp or arrived
         began = arrived - duration if duration else arrived
         message = Envelope(watch.device.id, None, began, arrived, stamp, untimed, boot, counter)
         if stamp is None:

@@ -5,13 +5,24 @@ from collections.abc import Callable
 from fogward.devices.mqtt import Done
 from fogward.domain.errors import InvalidError
 from fogward.gateway.intake import Intake
+from fogward.gateway.sentry import Sentry
 from fogward.security.accounts import Accounts
+from fogward.security.refusals import SLOW_S
 from fogward.store.log import Log
 
 
 class MqttIntake:
-    def __init__(self, intake: Intake, accounts: Accounts, log: Log) -> None:
-        self._intake, self._accounts, self._log = intake, accounts, log
+    def __init__(self, intake: Intake, accounts: Accounts, sentry: Sentry, log: Log) -> None:
+        self._intake, self._accounts, self._sentry, self._log = intake, accounts, sentry, log
+
+    def wrong_token(self, address: str) -> float:
+        return SLOW_S if self._sentry.refusals.note("MQTT", address) else 0.0
+
+    def crowded(self) -> None:
+        self._sentry.crowded()
+
+    def heard(self, device_id: str, address: str, packets: int, size: int) -> float:
+        return self._sentry.traffic.heard(device_id, address, packets, size)
 
     def authenticate(self, device_id: str, token: str) -> bool:
         principal = self._accounts.identify(token, "device")

@@ -13,14 +13,15 @@ from fogward.domain.time import Clock
 from fogward.gateway import archive, backups
 from fogward.gateway.folder import Folder
 from fogward.security import encryption
-from fogward.store import database
+from fogward.store import database, durable
 from fogward.store.cassandra import setting
 from fogward.store.site_log import SITES_FOLDER
 from fogward.store.store import FILE_NAME, Store
+from fogward.store.vault import KEY_FILE
 
 # A WAL left beside another database would corrupt it. The store is last, as what shows a whole one.
 _OPTIONAL = (archive.TLS_FOLDER, SITES_FOLDER, setting.FILE_NAME)
-_PARTS = (*_OPTIONAL, f"{FILE_NAME}-wal", f"{FILE_NAME}-shm", FILE_NAME)
+_PARTS = (*_OPTIONAL, KEY_FILE, f"{FILE_NAME}-wal", f"{FILE_NAME}-shm", FILE_NAME)
 
 
 def restore(
@@ -73,10 +74,12 @@ def _unpack(source: BinaryIO, private_key: str, draft: Path) -> archive.Manifest
     tls = draft / archive.TLS_FOLDER
     for name in manifest.authority.keys() & archive.AUTHORITY:
         tls.mkdir(mode=0o700, exist_ok=True)
-        with archive.create_private(tls / name) as part:
+        with durable.create_private(tls / name) as part:
             part.write(manifest.authority[name])
-            archive.make_durable(part)
-    archive.make_names_durable(tls)
+            durable.make_durable(part)
+    durable.make_names_durable(tls)
+    if manifest.secrets_key:
+        durable.replace_private(draft / KEY_FILE, manifest.secrets_key)
     if manifest.cassandra:
         setting.save(draft, manifest.cassandra)
     return manifest
@@ -106,5 +109,5 @@ def _swap(draft: Path, data: Path, clock: Clock) -> Path | None:
     for name in _PARTS:
         if (draft / name).exists():
             (draft / name).rename(data / name)
-    archive.make_names_durable(data)
+    durable.make_names_durable(data)
     return aside

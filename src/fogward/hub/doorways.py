@@ -4,6 +4,7 @@ import hmac
 from typing import Literal
 
 from fogward.domain.errors import ConflictError, StoreError
+from fogward.domain.sealed import has_lost_secret
 from fogward.domain.sync import Doorway, StampKey
 from fogward.gateway.uplink.link import Link
 from fogward.gateway.uplink.phone_calls import DOORWAY
@@ -20,7 +21,10 @@ class Doorways:
     def __init__(self, hub: Hub) -> None:
         self._own, self._members = hub.own, hub.members.all
         keys = hub.own.store.table(StampKey)
-        self._key = (keys.only() or keys.put(StampKey(key=new_secret()), "made")).key
+        held = keys.only() or keys.put(StampKey(key=new_secret()), "made")
+        if has_lost_secret(held):
+            held = keys.change(held, "lost", key=new_secret())
+        self._key = held.key
         self._tags: dict[str, str] = {}
         self._tagged = 0
         hub.on_link.append(self._attend)

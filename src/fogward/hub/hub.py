@@ -30,6 +30,7 @@ from fogward.hub.district import Clinics
 from fogward.hub.learning.learning import Learning
 from fogward.hub.members import Members
 from fogward.hub.orders import OrderBook
+from fogward.hub.renewals import Renewals
 from fogward.hub.site import HubSite
 from fogward.hub.twin import Twins
 from fogward.hub.views import Views
@@ -77,6 +78,8 @@ class Hub:
         self.witnesses = Witnesses(own, self.members)
         self.on_link.append(self.witnesses.attend)
         self.more_verdicts.append(self.witnesses.verdicts)
+        self.renewals = Renewals(own, self.members)
+        self.on_link.append(self.renewals.attend)
         self.twins = Twins(own, self.members, self.site)
         self.on_link.append(self.twins.attend)
         self.more_verdicts.append(self.twins.verdicts)

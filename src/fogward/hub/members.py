@@ -17,7 +17,9 @@ class Members:
         self._clock = clock
         self.all = store.table(Member)
         self._invitations = store.table(Invitation)
-        self._by_digest = {member.digest: member.id for member in self.all}
+        self._by_digest = {
+            digest: each.id for each in self.all for digest in (each.digest, each.next_digest)
+        }
         self._guesses = Throttle(10, clock)
 
     def invite(self, name: str, by: str) -> str:
@@ -45,7 +47,9 @@ class Members:
         member = Member(id=site_id, name=invitation.name, digest=digest_of(token), joined=now)
         self._invitations.change(invitation, "used", invitation.name, used=True)
         if old:
-            member = self.all.change(old, "joined again", old.name, digest=member.digest)
+            member = self.all.change(
+                old, "joined again", old.name, digest=member.digest, next_digest=None
+            )
         else:
             self.all.put(member, "joined", member.name)
         self._by_digest[member.digest] = member.id
@@ -54,10 +58,20 @@ class Members:
     def identify(self, token: str) -> Member | None:
         wanted = digest_of(token)
         member = self.all.get(self._by_digest.get(wanted, ""))
+        if member and member.next_digest == wanted:
+            return self.all.change(member, "rotated", member.name, digest=wanted, next_digest=None)
         return member if member and member.digest == wanted else None
 
+    def expect(self, site_id: str, digest: str) -> None:
+        """Take a second token from a site, which ends its present one when first used."""
+        member = self.all[site_id]
+        if member.digest is None or digest in self._by_digest:
+            raise ConflictError("that token cannot be taken")
+        self.all.change(member, "next token given", member.name, next_digest=digest)
+        self._by_digest[digest] = site_id
+
     def revoke(self, site_id: str, by: str) -> Member:
-        return self.all.change(self.all[site_id], "revoked", by, digest=None)
+        return self.all.change(self.all[site_id], "revoked", by, digest=None, next_digest=None)
 
     def _site_for(self, name: str, site_id: str | None) -> str:
         """A code is for one site, so that nobody can use their own to take another's place."""

@@ -82,7 +82,10 @@ class Accounts:
         digest = digest_of(secret)
         if digest == self._console.credential.digest and "token" in kinds:
             return self._console
-        return _unlocked(self._standing(self._valid(digest, *kinds)))
+        credential = self._valid(digest, *kinds)
+        if credential and credential.replaces:
+            credential = self._take_over(credential)
+        return _unlocked(self._standing(credential))
 
     def at_screen(self, screen: str) -> Principal | None:
         """Return whoever is signed in at a screen now."""
@@ -124,6 +127,7 @@ class Accounts:
         by: str | None,
         lasts: timedelta | None = None,
         screen: str | None = None,
+        replaces: str | None = None,
     ) -> str:
         """Return a new secret. This is the only time it can be seen."""
         secret, now = new_secret(), self._clock.moment()
@@ -135,9 +139,25 @@ class Accounts:
             screen=(screen or new_id()) if kind in ("session", "display") else None,
             issued=now,
             expires=now + lasts if lasts else None,
+            replaces=replaces,
         )
         self._index(self._credentials.put(credential, "issued", by))
         return secret
+
+    def succeed(self, token: Credential, overlap: timedelta, by: str) -> tuple[str, Credential]:
+        """Return a token's successor, and the token as it now is: ending when that is first used.
+
+        An earlier successor that was never used gives way, so the token in use stays in use.
+        """
+        earlier = self._credentials.get(token.replaces or "")
+        in_use = earlier if earlier and self.holds(earlier) else token
+        self.revoke(lambda old: old.replaces == in_use.id, by)
+        ending = replace(in_use, expires=self._clock.moment() + overlap, replaces=None)
+        self._index(self._credentials.put(ending, "rotated", by))
+        return self.issue(ending.kind, ending.holder_id, by, replaces=ending.id), ending
+
+    def holds(self, credential: Credential) -> bool:
+        return self._valid(credential.digest, credential.kind) is not None
 
     def index_again(self) -> None:
         """Follow credentials that have changed in their table by another way than this."""
@@ -249,6 +269,12 @@ class Accounts:
         if user.role != "admin" or user.password_hash or user.disabled:
             raise ConflictError(f"there is already a user called {name!r}")
         return user
+
+    def _take_over(self, successor: Credential) -> Credential:
+        self.revoke(lambda old: old.id == successor.replaces, None)
+        used = self._credentials.put(replace(successor, replaces=None), "first used")
+        self._index(used)
+        return used
 
     def _index(self, credential: Credential) -> None:
         self._by_digest[credential.digest] = credential

@@ -62,14 +62,14 @@ def server_context(certificate: Path, key: Path) -> ssl.SSLContext:
 def server_files(folder: Path, names: Iterable[str], now: datetime | None = None) -> ServerFiles:
     """Return a certificate for `names` and this machine, issuing one only if it is needed.
 
-    The authority is made on first use and then never changes. Call this again from time to time
-    to follow a new address, a corrected clock or a coming expiry.
+    The authority is made on first use, and only `authority_change` replaces it. Call this again
+    from time to time to follow a new address, a corrected clock or a coming expiry.
     """
     wanted = _alternative_names(names)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     files = ServerFiles(folder / "ca.crt", folder / "server.crt", folder / "server.key")
     with FileLock(folder / ".lock", mode=0o600):
-        authority, authority_key = _authority(files.ca, folder / "ca.key")
+        authority, authority_key = authority_at(files.ca, folder / "ca.key")
         key = _read_key(files.key) or _new_key(files.key)
         present = _read_certificate(files.certificate)
         now = now or datetime.now(UTC)
@@ -77,6 +77,9 @@ def server_files(folder: Path, names: Iterable[str], now: datetime | None = None
             now = present.not_valid_before_utc + BACKDATE if present else CLOCK_FLOOR
         if not (present and _issued_for(present, key, authority) and _serves(present, wanted, now)):
             _write_certificate(files.certificate, _issue(key, wanted, now, authority_key))
+        for each in (files.ca, files.certificate):  # An earlier release let anyone read them.
+            with suppress(OSError):
+                each.chmod(0o600)
     return files
 
 
@@ -94,7 +97,7 @@ def authority_pem(folder: Path) -> str:
     """Return the authority's certificate in PEM, making it if need be."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(folder / ".lock", mode=0o600):
-        _authority(folder / "ca.crt", folder / "ca.key")
+        authority_at(folder / "ca.crt", folder / "ca.key")
     return (folder / "ca.crt").read_text("ascii")
 
 
@@ -125,7 +128,8 @@ def _alternative_name(name: str) -> x509.GeneralName:
     raise InvalidError(f"{name!r} is neither a host name nor an address")
 
 
-def _authority(path: Path, key_path: Path) -> tuple[x509.Certificate, _Key]:
+def authority_at(path: Path, key_path: Path) -> tuple[x509.Certificate, _Key]:
+    """Return the authority in these files, making it if need be. Hold the folder's lock."""
     key = _authority_key(path, key_path) or _new_key(key_path)
     certificate = _read_certificate(path)
     if certificate is None or certificate.public_key() != key.public_key():
@@ -237,19 +241,18 @@ def _new_key(path: Path) -> _Key:
     pem = key.private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
-    _write(path, pem, 0o600)
+    _write(path, pem)
     return key
 
 
 def _write_certificate(path: Path, certificate: x509.Certificate) -> None:
-    _write(path, certificate.public_bytes(serialization.Encoding.PEM), 0o644)
+    _write(path, certificate.public_bytes(serialization.Encoding.PEM))
 
 
-def _write(path: Path, content: bytes, mode: int) -> None:
+def _write(path: Path, content: bytes) -> None:
     """Write so that a power cut leaves the old file or the new one, and a key is never exposed."""
     with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
         draft.write(content)
         draft.flush()
         os.fsync(draft.fileno())
-    Path(draft.name).chmod(mode)
     Path(draft.name).replace(path)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from fogward.domain.errors import CredentialError
 from fogward.domain.records import Records, User
+from fogward.domain.sealed import is_sealed
 from fogward.domain.sign_in import Factors, Method, Mobile, Passkey
 from fogward.domain.time import Clock
 from fogward.security import codes
@@ -98,6 +99,8 @@ class FactorBook:
             self._texts.reset(user_id)
         elif secret is None:
             raise CredentialError("the code is wrong")
+        elif is_sealed(secret):
+            raise CredentialError("the gateway has lost the key to app codes; use another way")
         elif (step := codes.step_of(secret, code, now)) is None:
             set_back = last_step > now // codes.STEP_S + 1
             fault = codes.clock_fault(now, their_time, doubted=set_back or self._doubts_clock())

@@ -21,12 +21,13 @@ from fogward.domain.errors import StoreError
 from fogward.domain.measures import ALL_MEASURES
 from fogward.domain.records import Record
 from fogward.domain.time import LATE_AFTER, Clock
-from fogward.store import database, indexes, waveforms
+from fogward.store import database, indexes, resealing, waveforms
 from fogward.store.batch import Batch, Done, Task
 from fogward.store.database import Origin
 from fogward.store.names import Names
 from fogward.store.receipts import Receipt, Receipts
 from fogward.store.rows import AGAIN, Envelope, millis
+from fogward.store.vault import Vault
 
 logger = logging.getLogger(__name__)
 
@@ -56,12 +57,14 @@ class Log:
         """Why the last commit failed, until one works again."""
         self._last_failure: tuple[float, Exception | None] = (0, None)
         self.on_failure: Callable[[Exception, Batch], None] = lambda error, batch: None
+        self.vault = Vault(path.parent)
         self.open(path, earlier)
 
     def open(self, path: Path, earlier: Sequence[Origin]) -> None:
         """Start writing to the file at `path`."""
         self._db = database.open_writer(path, earlier)
         try:
+            resealing.at_start(self._db, self.vault)
             self.origins = database.origins(self._db)
             origin, self.site_id, self.epoch = self.origins[-1]
             self.last_id, self.last_time = self._find_end(origin)
@@ -81,7 +84,7 @@ class Log:
     ) -> None:
         """Append a new version of a record."""
         kind, (patient_id, time) = type(record).__name__, record.filed_under
-        body = msgspec.json.encode(record).decode()
+        body = self.vault.seal(type(record), msgspec.json.encode(record).decode())
         event = self._next_id()
         now = millis(self._clock.now())
         self._batch.events += (event, now, kind, record.id, action, actor, note, body)

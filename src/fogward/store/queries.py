@@ -28,6 +28,7 @@ from fogward.store.rows import (
     as_json,
     millis,
 )
+from fogward.store.vault import Vault
 
 MAX_CHUNK_S = 60.0
 FOREVER = 1e15
@@ -325,7 +326,8 @@ class Queries:
     def _records(self, kind: type[R], query: str, /, **arguments: Any) -> list[R]:
         decoder = msgspec.json.Decoder(kind)
         rows = self.rows(query, arguments | {"kind": kind.__name__})
-        return [decoder.decode(body) for (body,) in rows]
+        vault = Vault(self._path.parent)
+        return [decoder.decode(vault.open(kind, body)) for (body,) in rows]
 
     def _reading(
         self,

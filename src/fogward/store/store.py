@@ -60,7 +60,9 @@ class Store:
         table = Table(kind, self.queries.current(kind), self.log)
         for body in self._salvaged.pop(kind.__name__, {}).values():
             with suppress(msgspec.DecodeError):
-                table.put(msgspec.json.decode(body, type=kind), "salvaged")
+                table.put(
+                    msgspec.json.decode(self.log.vault.open(kind, body), type=kind), "salvaged"
+                )
         self._tables.append(table)
         return table
 

@@ -157,9 +157,11 @@ async def guard(connection: Connection, handler: BaseRouteHandler) -> None:
     try:
         locked = handler.opt.get("while_locked", False)
         connection.state.principal = check(connection, handler, locked=locked)
-    except (CredentialError, ForbiddenError):
+    except (CredentialError, ForbiddenError) as error:
         if connection.scope["type"] == ScopeType.HTTP:
             raise
+        if isinstance(error, CredentialError) and bearer(connection) and connection.client:
+            gateway_of(connection).sentry.refusals.note("HTTP", connection.client.host)
         # A browser is told nothing when a handshake is refused, so it is opened to be closed.
         await WebSocket[Any, Any, Any](
             connection.scope, connection.receive, connection.send

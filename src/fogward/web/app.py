@@ -21,18 +21,11 @@ from fogward.web import hub as at_hub
 from fogward.web.api.common import Request
 from fogward.web.api.live import Feed
 from fogward.web.auditing import Auditing
+from fogward.web.headers import HEADERS
 from fogward.web.hub.dispatch import Dispatch
 from fogward.web.hub.phones import PassPhones
 from fogward.web.problems import problem_of, problem_response
-
-_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
-    ),
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-store",
-}
+from fogward.web.refusing import counted
 
 _OPENAPI = OpenAPIConfig(
     "fogward",
@@ -99,7 +92,7 @@ def routed(hub: Hub | None) -> Litestar:
 
 
 def _on_error(request: Request, error: Exception) -> Response[Any]:
-    problem = problem_of(error)
+    problem = problem_of(counted(request, error))
     if fhir.is_fhir(request.url.path):
         return fhir.outcome(problem)
     wants_page = "text/html" in request.headers.get("accept", "")
@@ -111,5 +104,5 @@ def _on_error(request: Request, error: Exception) -> Response[Any]:
 async def _add_headers(message: Message, scope: Scope) -> None:
     if message["type"] == "http.response.start":
         headers = MutableScopeHeaders.from_message(message)
-        for name, value in _HEADERS.items():
+        for name, value in HEADERS.items():
             headers.setdefault(name, value)

@@ -44,6 +44,8 @@ class Auditing:
         action = handler.opt.get("action") if handler else None
         if action is None or action == "send_readings":
             return
+        if scope["path"] == "/api/session/activity":
+            return
         start: Any = message
         connection: access.Connection = ASGIConnection(scope)
         status, method = start.get("status", 200), str(scope.get("method", "GET"))
@@ -58,6 +60,8 @@ class Auditing:
     ) -> None:
         """A route that finds its patients by other means leaves them in `state.patient_ids`."""
         if status >= 400 and status not in (403, 503):  # 503 may leave a change in force.
+            return
+        if who.locked and action == "view":  # A locked screen is shown no patient.
             return
         method, route = (
             str(connection.scope.get("method", "GET")),

@@ -11,6 +11,7 @@ import httpx
 import msgspec
 
 from fogward.domain.errors import InvalidError
+from fogward.web.headers import HEADERS
 from fogward.web.problems import Problem
 
 logger = logging.getLogger(__name__)
@@ -104,6 +105,7 @@ async def _refuse(scope: Any, send: Any, detail: str) -> None:
         await send({"type": "websocket.close"})
         return
     headers = [(b"content-type", b"application/problem+json")]
+    headers += [(name.lower().encode(), value.encode()) for name, value in HEADERS.items()]
     body = msgspec.json.encode(Problem("Misdirected Request", 421, detail))
     await send({"type": "http.response.start", "status": 421, "headers": headers})
     await send({"type": "http.response.body", "body": body})

@@ -26,6 +26,7 @@ from fogward.hub.hub import Hub
 from fogward.web import relayed
 from fogward.web.announcer import announced, local_name
 from fogward.web.app import create_app
+from fogward.web.private_query import PrivateQuery
 from fogward.web.public import PublicDoor
 
 T = TypeVar("T")
@@ -133,7 +134,7 @@ async def serving(
         ):
             await _listen_for_mqtt(gateway, listeners, tls)
             config = uvicorn.Config(
-                _behind_door(app, gateway, listeners),
+                _behind_door(PrivateQuery(app), gateway, listeners),
                 proxy_headers=bool(listeners.proxies),
                 forwarded_allow_ips=list(listeners.proxies),
                 ws="websockets-sansio",

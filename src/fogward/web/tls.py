@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from ssl import SSLContext
@@ -11,7 +11,7 @@ from fogward.domain.errors import InvalidError
 from fogward.domain.time import DAY, MINUTE, span
 from fogward.gateway.gateway import Gateway
 from fogward.gateway.views import Check
-from fogward.security.certificates import ServerFiles, server_files
+from fogward.security.certificates import server_files
 from fogward.security.public_certificate import PublicCertificate
 from fogward.web.public import host_of
 
@@ -30,7 +30,13 @@ async def certificates(
     names = [*names, host]
     files = server_files(gateway.site.data / "tls", names)
     gateway.ca_file, context = files.ca.resolve(), files.context()
-    tasks = [asyncio.create_task(_renew(files, names, context))]
+
+    async def reload() -> None:
+        await asyncio.to_thread(server_files, files.ca.parent, names)
+        context.load_cert_chain(files.certificate, files.key)
+
+    gateway.rotation.reload_certificate = reload
+    tasks = [asyncio.create_task(_renew(reload))]
     if public:
         context.sni_callback = public.choose
         tasks.append(asyncio.create_task(_follow(public, gateway)))
@@ -41,12 +47,11 @@ async def certificates(
             task.cancel()
 
 
-async def _renew(files: ServerFiles, names: list[str], context: SSLContext) -> None:
+async def _renew(reload: Callable[[], Awaitable[None]]) -> None:
     while True:
         await asyncio.sleep(10 * MINUTE)
         try:
-            await asyncio.to_thread(server_files, files.ca.parent, names)
-            context.load_cert_chain(files.certificate, files.key)
+            await reload()
         except OSError as error:
             logger.error("The certificate could not be renewed: %s", error)
 

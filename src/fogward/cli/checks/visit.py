@@ -19,6 +19,7 @@ from fogward.gateway.folder import Console, Folder
 from fogward.gateway.views import Check
 from fogward.store.site_log import SITES_FOLDER
 from fogward.store.store import FILE_NAME
+from fogward.store.vault import Vault
 from fogward.web.server import Address
 
 ANSWER_S = 10.0
@@ -118,7 +119,8 @@ class Visit:
         """Return the current records of a kind."""
         query = """SELECT body FROM records INDEXED BY records_current
             JOIN events ON events.id = event WHERE records.kind = ? AND current"""
-        return [msgspec.json.decode(body, type=kind) for (body,) in self.rows(query, kind.__name__)]
+        vault, rows = Vault(self.data), self.rows(query, kind.__name__)
+        return [msgspec.json.decode(vault.open(kind, body), type=kind) for (body,) in rows]
 
 
 @contextmanager

@@ -51,6 +51,9 @@ class Connection(asyncio.Protocol):
         self._keep_session_s = 0
         self._patience_s = 0.0
         self._heard = 0.0
+        self._address = ""
+        self._wait_s = 0.0
+        """How long the next turn is put off, because the device is flooding."""
         self._paused = False
         self._stalled = False
         """Paused until replies have gone out."""
@@ -66,6 +69,9 @@ class Connection(asyncio.Protocol):
         self._transport = cast(asyncio.Transport, transport)
         self._timer = self._loop.call_later(CONNECT_TIMEOUT_S, self.close, Reason.FAILED)
         self._everyone.add(self)
+        self._address = (transport.get_extra_info("peername") or ("",))[0]
+        if self._roster.lobby.enter(self, self._address):
+            self._intake.crowded()
 
     def data_received(self, data: bytes) -> None:
         if self._parting is not None:
@@ -104,6 +110,10 @@ class Connection(asyncio.Protocol):
         elif self._deaf or self.session.unanswered > WINDOW:
             self._pause()
             self._stalled = True
+        elif self._wait_s:
+            self._pause()
+            self._loop.call_later(self._wait_s, self._proceed)
+            self._wait_s = 0.0
         elif self._intake.congested:
             self._pause()
             # A whole turn, without asking again: else the first to wake would starve the rest.
@@ -112,14 +122,16 @@ class Connection(asyncio.Protocol):
             self._take_turn()
 
     def _take_turn(self, packets: int = TURN) -> None:
+        taken = size = 0
         try:
-            for _ in range(packets):
+            while taken < packets:
                 if self._parting is not None:
                     return
                 frame = self._framer.take()
                 if frame is None:
                     self._resume()
                     return
+                taken, size = taken + 1, size + frame[2]
                 self._handle(*frame)
         except ProtocolError as error:
             self._object(error)
@@ -130,6 +142,11 @@ class Connection(asyncio.Protocol):
         else:
             self._pause()
             self._loop.call_soon(self._proceed)
+        finally:
+            if taken and self.session:
+                self._wait_s = self._intake.heard(
+                    self.session.device_id, self._address, taken, size
+                )
 
     def _pause(self) -> None:
         if not self._paused and not self._transport.is_closing():
@@ -169,6 +186,7 @@ class Connection(asyncio.Protocol):
     def _greet(self, hello: wire.Connect) -> None:
         self.v5 = hello.v5
         self.session, resumed = self._roster.admit(hello, self)
+        self._roster.lobby.leave(self, self._address)
         self._keep_session_s = hello.session_expiry_s
         assigned_id = None if hello.client_id else self.session.client_id
         self.send(wire.welcome(self.v5, resumed, WINDOW, assigned_id))
@@ -186,9 +204,7 @@ class Connection(asyncio.Protocol):
             self.close(Reason.KEEP_ALIVE_TIMEOUT)
 
     def _who(self) -> object:
-        return (
-            self.session.device_id if self.session else self._transport.get_extra_info("peername")
-        )
+        return self.session.device_id if self.session else self._address
 
     # Replying
 
@@ -202,7 +218,7 @@ class Connection(asyncio.Protocol):
         self._write()
         if self._parting is None:
             self._wake()
-        else:
+        elif self.session:
             self._part(self._parting)
 
     def _write(self) -> None:
@@ -216,6 +232,12 @@ class Connection(asyncio.Protocol):
     # Closing
 
     def _object(self, error: ProtocolError) -> None:
+        wrong = error.reason is Reason.BAD_CREDENTIALS
+        if wrong and (wait_s := self._intake.wrong_token(self._address)):
+            self._parting = error.reason
+            self._timer.cancel()
+            self._timer = self._loop.call_later(wait_s, self.close, error.reason)
+            return
         logger.info("Closing the MQTT connection of %s: %s", self._who(), error)
         self._part(error.reason)
 
@@ -238,6 +260,7 @@ class Connection(asyncio.Protocol):
         if self._closed:
             return
         self._closed = True
+        self._roster.lobby.leave(self, self._address)
         self._parting = reason
         if self.session:
             self._roster.leave(self.session, self._keep_session_s)

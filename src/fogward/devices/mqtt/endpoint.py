@@ -52,6 +52,10 @@ class MqttEndpoint:
         """Drop the connections and sessions of a device whose token was revoked."""
         self._roster.expel(device_id)
 
+    def check_again(self, device_id: str) -> None:
+        """Drop those of a device's connections whose token has ended."""
+        self._roster.check_again(device_id)
+
     async def close(self) -> None:
         """Stop listening and drop every client. Call it while the intake still takes messages."""
         while self._servers:

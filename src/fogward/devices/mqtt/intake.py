@@ -13,6 +13,15 @@ class Intake(Protocol):
     def authenticate(self, device_id: str, token: str) -> bool:
         """Return whether the token is that device's."""
 
+    def wrong_token(self, address: str) -> float:
+        """Note a wrong token, and return how many seconds its refusal should wait."""
+
+    def crowded(self) -> None:
+        """Note that a connection was dropped, as too many have yet to sign in."""
+
+    def heard(self, device_id: str, address: str, packets: int, size: int) -> float:
+        """Note what a client has sent, and return how many seconds its next turn should wait."""
+
     def submit(
         self, device_id: str, kind: str, payload: bytes, done: Done | None, replay: bool
     ) -> None:

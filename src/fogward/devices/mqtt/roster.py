@@ -4,6 +4,7 @@ import secrets
 import time
 
 from fogward.devices.mqtt.intake import Intake
+from fogward.devices.mqtt.lobby import Lobby
 from fogward.devices.mqtt.session import Peer, Session
 from fogward.devices.mqtt.wire import Connect, ProtocolError, Reason
 
@@ -16,6 +17,7 @@ class Roster:
     def __init__(self, intake: Intake, max_payload: int) -> None:
         self._intake = intake
         self._max_payload = max_payload
+        self.lobby = Lobby()
         self._devices: dict[str, dict[str, Session]] = {}
 
     def admit(self, hello: Connect, peer: Peer) -> tuple[Session, bool]:
@@ -32,6 +34,7 @@ class Roster:
             session = Session(device_id, client_id, self._intake, self._max_payload)
         self._make_room(sessions)
         sessions[client_id] = session
+        session.token = hello.password
         session.attach(peer)
         return session, session is kept
 
@@ -45,6 +48,12 @@ class Roster:
         for session in self._devices.pop(device_id, {}).values():
             if session.peer:
                 session.peer.close(Reason.NOT_AUTHORIZED)
+
+    def check_again(self, device_id: str) -> None:
+        """Close the connections whose token has ended. Their sessions wait for the next one."""
+        for session in list(self._devices.get(device_id, {}).values()):
+            if session.peer and not self._intake.authenticate(device_id, session.token):
+                session.peer.evict(Reason.NOT_AUTHORIZED)
 
     def _check(self, hello: Connect) -> None:
         if hello.extended_authentication:

@@ -32,6 +32,8 @@ class Session:
         self.device_id = device_id
         self.client_id = client_id
         self.peer: Peer | None = None
+        self.token = ""
+        """What its peer signed in with."""
         self.expires = 0.0
         """When a session with no peer is over, on the monotonic clock."""
         self._intake = intake

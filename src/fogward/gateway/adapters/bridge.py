@@ -223,7 +223,7 @@ class Bridge:
                 listener(message)
         except Exception:
             # Left unanswered, it would be sent again for ever, ahead of all that follows it.
-            logger.exception("A message on %r could not be taken.", message.topic)
+            logger.exception("A message from the broker could not be taken.")
 
     def _fields(self, message: Message) -> fields.Fields | InvalidError:
         try:

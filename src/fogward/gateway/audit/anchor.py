@@ -10,8 +10,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from fogward.gateway.archive import create_private, make_durable, make_names_durable
 from fogward.security import signing
+from fogward.store.durable import replace_private
 
 FILE_NAME = "audit-tips.json"
 _PURPOSE = "audit tips"
@@ -26,13 +26,8 @@ class Anchor(Struct, frozen=True):
 
 def save(folder: Path, anchor: Anchor, private: str) -> None:
     signed = replace(anchor, signature=signing.sign(private, _PURPOSE, _said(anchor)))
-    draft = folder / f"{FILE_NAME}.new"
     with suppress(OSError):  # A full disk has its own alarm, and the last anchor still holds.
-        with create_private(draft) as file:
-            file.write(msgspec.json.encode(signed))
-            make_durable(file)
-        draft.replace(folder / FILE_NAME)
-        make_names_durable(folder)
+        replace_private(folder / FILE_NAME, msgspec.json.encode(signed))
 
 
 def load(folder: Path, epoch: str, keys: list[str]) -> Anchor | None:

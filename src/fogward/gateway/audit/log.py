@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from fogward.domain.audit import TRUSTED_KEY, AuditEntry, AuditKey, Deed
 from fogward.domain.errors import InvalidError
+from fogward.domain.sealed import has_lost_secret
 from fogward.domain.time import MINUTE, Clock
 from fogward.gateway.audit import anchor
 from fogward.gateway.audit.anchor import Anchor
@@ -48,6 +49,8 @@ class AuditLog:
         if key is None:
             # A gateway that was rebuilt has the log, but not the key that signed it.
             self._new_key({each.deed.about for each in self._vouching() if each.deed.about})
+        elif has_lost_secret(key):
+            self._new_key({key.public})
         else:
             self._key_id = tangle.key_id(key.public)
         this_epoch = since.last_event >> SEQUENCE_BITS == log.origins[-1].key

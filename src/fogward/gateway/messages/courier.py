@@ -94,7 +94,7 @@ class Courier:
                     if await self._work():
                         continue
                 except Exception:
-                    logger.exception("The channel %s failed.", self.channel.name)
+                    logger.exception("The channel %s failed.", self.channel.id)
                 await self.wake.wait()
         finally:
             if isinstance(self._line, Modem):
@@ -169,7 +169,8 @@ class Courier:
             lane.pause = 0
         else:
             if not lane.pause:
-                logger.warning("A message by %s failed: %s.", self.channel.name, error)
+                # The cause is in the service's own words, which may quote the message.
+                logger.warning("Channel %s failed; Messages has the cause.", self.channel.id)
             lane.pause = min(2 * lane.pause or FIRST_RETRY_S, LAST_RETRY_S)
             lane.retry_at = now + lane.pause
         self._desk.on_outcome()

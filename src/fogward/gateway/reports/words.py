@@ -43,6 +43,11 @@ ALARM_TITLES = {
     "cluster_down": "Hub's Cassandra is down",
     "sync_trouble": "Site's copy needs a look",
     "audit_flaw": "Audit log needs a look",
+    "bad_credentials": "Repeated wrong passwords or tokens",
+    "device_in_two_places": "Device used from two places",
+    "flood": "Flood of messages",
+    "secrets_lost": "Key to secrets lost",
+    "secrets_unsealed": "Secrets not encrypted",
     "store_damaged": "Database damaged",
 }
 """The pages are given these too. Any other kind reads well enough as it is spelled."""

@@ -16,17 +16,17 @@ from fogward.domain.errors import ConflictError, CredentialError, FogwardError, 
 from fogward.domain.records import Device, Patient
 from fogward.domain.sync import Enrolment
 from fogward.domain.time import Clock
-from fogward.gateway import archive
 from fogward.gateway.folder import REBUILDING, Folder
 from fogward.gateway.uplink import dialling
 from fogward.gateway.uplink.calls import HELLO, Hello
 from fogward.gateway.uplink.link import LinkError
 from fogward.gateway.uplink.twin_past import fetch_past
 from fogward.gateway.uplink.uplink import first_error
-from fogward.store import database
+from fogward.store import database, durable
 from fogward.store.batch import Task
 from fogward.store.shipment import Rows
 from fogward.store.store import FILE_NAME, Store
+from fogward.store.vault import KEY_FILE
 
 
 class Rebuilt(NamedTuple):
@@ -47,8 +47,10 @@ def rebuild(url: str, code: str, data: Path, on_rows: Callable[[int], None]) -> 
             db.pragma("journal_mode", "delete")  # The one file is then the whole store.
         for suffix in ("-wal", "-shm"):
             (data / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
+        # Copied, so that a rebuild cut short just here still has its own.
+        durable.replace_private(data / KEY_FILE, (draft / KEY_FILE).read_bytes())
         (draft / FILE_NAME).rename(data / FILE_NAME)
-        archive.make_names_durable(data)
+        durable.make_names_durable(data)
         shutil.rmtree(draft)
     return rebuilt
 

@@ -8,6 +8,7 @@ import msgspec
 from fogward.analysis.kinds import KINDS
 from fogward.domain.errors import ConflictError, FogwardError
 from fogward.domain.models import PURPOSE, Candidate, Edition, HubKey, Published, Signed
+from fogward.domain.sealed import has_lost_secret
 from fogward.domain.time import Clock
 from fogward.gateway.models import checks
 from fogward.gateway.uplink.models import Offer
@@ -30,7 +31,7 @@ class Editions:
     def public_key(self) -> str | None:
         """None until a gateway first asks for it."""
         key = self._keys.only()
-        return signing.public_key(key.private) if key else None
+        return signing.public_key(key.private) if key and not has_lost_secret(key) else None
 
     def candidates(self, kind: str) -> list[Candidate]:
         """Newest first."""

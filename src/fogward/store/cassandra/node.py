@@ -81,12 +81,14 @@ class Node:
         """Return once it takes connections."""
         jars, log = fetch(), self.folder / "node.log"
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (self.folder / "triggers").mkdir(exist_ok=True)
+        (self.folder / "triggers").mkdir(mode=0o700, exist_ok=True)
+        for name in ("cassandra.yaml", "logback.xml", log.name):
+            (self.folder / name).touch(mode=0o600)
         (self.folder / "cassandra.yaml").write_text(json.dumps(self._configuration()))
         (self.folder / "logback.xml").write_text(_LOGGING)
         with log.open("ab") as output:
             self.process = subprocess.Popen(
-                self._command(jars), cwd=self.folder, stdout=output, stderr=output
+                self._command(jars), cwd=self.folder, stdout=output, stderr=output, umask=0o077
             )
         deadline = time.monotonic() + _START_S
         try:

@@ -17,6 +17,7 @@ from fogward.domain.records import R
 from fogward.gateway.gateway import Gateway
 from fogward.security.accounts import Principal
 from fogward.store.queries import FOREVER
+from fogward.web.private_query import public_query
 
 T = TypeVar("T")
 
@@ -48,7 +49,7 @@ def page(request: Request, found: list[T], limit: int, cursor: Callable[[T], str
     items = found[:limit]
     if len(found) <= limit:
         return Page(items)
-    query = dict(request.query_params) | {"after": cursor(items[-1])}
+    query = public_query(request) | {"after": cursor(items[-1])}
     return Page(items, str(request.url.with_replacements(query=urlencode(query))))
 
 

@@ -44,6 +44,7 @@ from fogward.web.api.common import (
     time_cursor,
 )
 from fogward.web.api.patients import PATIENT
+from fogward.web.headers import CONFINED
 
 FINDING = f"{PATIENT}/findings/{{finding_id:str}}"
 Kinds = Annotated[list[str] | None, QueryParameter(name="kind", description="May be repeated.")]
@@ -124,7 +125,7 @@ async def get_report(
     period = period_asked(gateway, patient_id, since, until, DAY, DAY)
     patient = gateway.registry.patients[patient_id]
     html = await gateway.review.report(patient, gateway.site.zone, *period)
-    policy = {"Content-Security-Policy": f"{CONTENT_POLICY}; frame-ancestors 'none'"}
+    policy = {"Content-Security-Policy": f"{CONTENT_POLICY}; form-action 'none'; {CONFINED}"}
     return Response(html, media_type=MediaType.HTML, headers=policy)
 
 

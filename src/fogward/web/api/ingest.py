@@ -1,15 +1,18 @@
 """Readings from devices, and imported history."""
 
+import asyncio
 from typing import Literal
 
 from litestar import post
 from litestar.params import FromPath
 
 from fogward.devices.payloads import MAX_BYTES
-from fogward.domain.errors import InvalidError
+from fogward.domain.errors import CredentialError, InvalidError, ThrottledError
 from fogward.gateway.gateway import Gateway
 from fogward.gateway.intake import Receipt
+from fogward.security.traffic import LONGEST_WAIT_S
 from fogward.web.api.common import Caller, Request, TheGateway
+from fogward.web.refusing import address_of
 
 Kind = Literal["vitals", "ecg", "ppg", "motion", "eeg", "emg"]
 
@@ -20,6 +23,12 @@ async def ingest(
 ) -> Receipt:
     """Take one JSON object, an array of them, or a SenML pack. The reply follows the commit."""
     payload = await _read(request, gateway)
+    if wait_s := gateway.sentry.traffic.heard(who.id, address_of(request), 1, len(payload)):
+        if wait_s >= LONGEST_WAIT_S:
+            raise ThrottledError("this device is sending far too much; send this again later")
+        await asyncio.sleep(wait_s)
+        if not gateway.accounts.holds(who.credential):
+            raise CredentialError("this token has just ended")
     try:
         receipt = gateway.intake.from_device(who.id, kind, payload)
     except InvalidError:

@@ -31,6 +31,7 @@ from fogward.security.roles import THROUGH_THE_HUB
 from fogward.web import access
 from fogward.web.api.common import Request
 from fogward.web.fhir.routes import MOST_QUERY_BYTES
+from fogward.web.headers import INERT
 from fogward.web.hub.common import named_site, sites_of
 
 _IDS = ("patient_id", "alarm_id", "device_id", "patient", "subject")
@@ -52,6 +53,9 @@ _CAN_WAIT = re.compile(
 _MOST_ORDER_BYTES = 64 << 10
 _NEXT = b'"next":"https://hub/'
 _PASSED_BACK = ("content-type", "content-disposition", "retry-after")
+_JSON = ("application/json", "application/problem+json", "application/fhir+json")
+_DOWNLOADS = ("text/csv", "application/pdf", "application/zip", "audio/wav")
+_FILE_NAME = re.compile(r'attachment; filename="[\w .-]{1,200}"', re.ASCII)
 
 
 class Dispatch(ASGIMiddleware):
@@ -160,9 +164,14 @@ async def ask(hub: Hub, site_id: str, asking: Asking) -> Reply:
 
 def relayed(reply: Reply) -> ASGIResponse:
     headers = {name: value for name, value in reply.headers if name in _PASSED_BACK}
-    # The body is a gateway's word, and must not be able to act as one of the hub's pages.
-    headers["content-security-policy"] = "sandbox; default-src 'none'"
-    media_type = headers.pop("content-type", "application/json")
+    # The body is a gateway's word, and must not act as one of the hub's pages, scripts or styles.
+    headers["content-security-policy"] = INERT
+    media_type = headers.pop("content-type", "application/json").partition(";")[0].strip().lower()
+    named = _FILE_NAME.fullmatch(headers.pop("content-disposition", ""))
+    if named or media_type not in _JSON:
+        headers["content-disposition"] = named[0] if named else "attachment"
+    if media_type not in (*_JSON, *_DOWNLOADS):
+        media_type = "application/octet-stream"
     return ASGIResponse(
         body=reply.body, status_code=reply.status, headers=headers, media_type=media_type
     )

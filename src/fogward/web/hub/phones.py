@@ -29,6 +29,7 @@ from fogward.web import access, csv_export
 from fogward.web.api.common import Request
 from fogward.web.api.home import Code, Joined
 from fogward.web.api.sessions import LONGEST_COOKIE_S, cookie, end_session
+from fogward.web.headers import INERT
 
 T = TypeVar("T")
 
@@ -172,5 +173,5 @@ def _response(reply: ToPhone, media_type: str, headers: dict[str, str]) -> Respo
         b"" if reply.status == 204 else reply.body,
         status_code=reply.status,
         media_type=media_type,
-        headers=headers | {"Content-Security-Policy": "sandbox; default-src 'none'"},
+        headers=headers | {"Content-Security-Policy": INERT},
     )

@@ -1,5 +1,6 @@
 """Where gateways join the hub, and dial it."""
 
+import asyncio
 from contextlib import suppress
 
 from litestar import post, websocket
@@ -9,17 +10,18 @@ from litestar.params import JSONBody
 from fogward.domain.errors import CredentialError
 from fogward.gateway.uplink.calls import JOIN_PATH, LINK_PATH, REFUSED, Joined, Joining
 from fogward.gateway.uplink.link import Link
+from fogward.security.refusals import SLOW_S
 from fogward.web import access
 from fogward.web.api.common import Request
 from fogward.web.api.live import WebSocket
 from fogward.web.hub.common import TheHub
+from fogward.web.refusing import address_of
 
 
 @post(JOIN_PATH, action="enter")
 async def join(request: Request, hub: TheHub, data: JSONBody[Joining]) -> Joined:
     """Trade a one-time code for a gateway's token. `fogward hub join` calls this."""
-    address = request.client.host if request.client else ""
-    member, token = hub.members.join(data.secret, data.site_id, address)
+    member, token = hub.members.join(data.secret, data.site_id, address_of(request))
     hub.hang_up(member.id)
     joined = Joined(site_id=member.id, name=member.name, token=token)
     if data.site_id is None:
@@ -37,6 +39,8 @@ async def link(socket: WebSocket, hub: TheHub) -> None:
                 access.bearer(socket) or "", Link(socket.send_bytes, socket.receive_bytes)
             )
         except CredentialError as error:
+            if hub.own.sentry.refusals.note("the hub link", address_of(socket)):
+                await asyncio.sleep(SLOW_S)
             await socket.close(REFUSED, str(error))
         else:
             await socket.close()

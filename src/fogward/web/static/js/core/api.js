@@ -18,10 +18,23 @@ export class Waiting extends Refusal {}
 
 const SERVER = site.part === "gateway" ? "gateway" : "hub";
 
-async function request(method, path, type, body, timeoutMs) {
-  const response = await fetch(path, {
+/** The parameters that can hold a name, or what someone typed. They go in a header. */
+const PRIVATE = ["search", "name", "birth_date", "record_number", "reason", "containing", "pick", "sheet", "column"];
+
+/** Part an address from its private parameters, since proxies and browsers keep addresses. */
+function parted(path) {
+  const url = new URL(path, location.origin);
+  const hidden = new URLSearchParams([...url.searchParams].filter(([name]) => PRIVATE.includes(name)));
+  for (const name of hidden.keys()) url.searchParams.delete(name);
+  return [url, hidden.toString()];
+}
+
+function send(method, path, type, body, timeoutMs) {
+  const [url, hidden] = parted(path);
+  return fetch(url, {
     method,
     headers: {
+      ...(hidden && { "X-Query": hidden }),
       ...(type && { "Content-Type": type }),
       ...(site.copy_of && { "X-Site": site.copy_of.id }),
       "X-CSRF-Token": site.csrf,
@@ -31,6 +44,10 @@ async function request(method, path, type, body, timeoutMs) {
   }).catch(() => {
     throw new Refusal(`The ${SERVER} did not answer. Check the connection, then try again.`);
   });
+}
+
+async function request(...asked) {
+  const response = await send(...asked);
   const reply = await response.json().catch(() => null);
   if (response.status === 202 && response.headers.get("Location")?.startsWith("/api/orders/"))
     throw new Waiting("Not in force yet. The change waits at the hub until the site can be reached.");
@@ -55,14 +72,31 @@ export function get(path, query = {}) {
   return call("GET", given.length ? `${path}?${new URLSearchParams(given)}` : path);
 }
 
+/** Have a link download from an address whose query may be private. */
+export function offerDownload(link, path, fileName) {
+  const [url, hidden] = parted(path);
+  link.href = url;
+  link.onclick = !hidden
+    ? null
+    : async (event) => {
+        event.preventDefault();
+        const response = await send("GET", path, null, undefined, FILE_TIMEOUT_MS);
+        if (!response.ok) throw new Refusal(`The ${SERVER} refused (${response.status}).`);
+        const href = URL.createObjectURL(await response.blob());
+        Object.assign(document.createElement("a"), { href, download: fileName }).click();
+        setTimeout(() => URL.revokeObjectURL(href), TIMEOUT_MS);
+      };
+}
+
 export const post = (path, body = {}) => call("POST", path, body);
 
 /** Return every item of a list, however many pages it has. */
 export async function list(path, query) {
   let page = await get(path, query);
   const items = page.items;
+  const again = Object.entries(query ?? {}).filter(([name, value]) => PRIVATE.includes(name) && value !== null);
   while (page.next) {
-    page = await get(page.next);
+    page = await get(again.length ? `${page.next}&${new URLSearchParams(again)}` : page.next);
     items.push(...page.items);
   }
   return items;

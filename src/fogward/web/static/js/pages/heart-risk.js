@@ -1,6 +1,6 @@
 // The clinic's patients in order of heart-disease risk.
 
-import { get, loader } from "../core/api.js";
+import { get, loader, offerDownload } from "../core/api.js";
 import { $, fill, setData, slots } from "../core/dom.js";
 import { on } from "../core/live.js";
 import { here } from "../core/site.js";
@@ -52,7 +52,8 @@ const showUnknown = section("#unknown", "unknown-row", showPatient);
 const load = loader(
   () => {
     const query = Object.fromEntries([...new FormData(filter)].filter(([, value]) => value));
-    $("#export").href = here(`/api/heart-risk.csv?${new URLSearchParams(query)}`);
+    const address = here(`/api/heart-risk.csv?${new URLSearchParams(query)}`);
+    offerDownload($("#export"), address, "heart-risk.csv");
     const part = (level) => get("/api/heart-risk", { ...query, level, limit: MOST_ROWS });
     return Promise.all([
       query.level !== "unknown" && part(query.level ?? "known"),
