@@ -71,11 +71,13 @@ class Screen:
         return self.post("/api/session/passkey", **self.last_answer)
 
     @contextmanager
-    def listen(self, query=""):
+    def listen(self, query="", wanted=None):
         """Give a function that returns the stream's next message of a type."""
         cookies = "; ".join(map("=".join, self.client.cookies.items()))
         url = f"{self.gateway.url.replace('http', 'ws')}/api/live{query}"
         with connect(url, additional_headers={"Cookie": cookies}) as socket:
+            if wanted:
+                socket.send(json.dumps(wanted))
 
             def until(kind, holding=""):
                 texts = (socket.recv(20) for _ in range(40))

@@ -6,7 +6,7 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fogward.domain.records import Record, Stamp
+from fogward.domain.records import Patient, Record, Stamp
 
 NO_WARD = ""
 
@@ -29,6 +29,14 @@ class Reach(Struct, frozen=True, kw_only=True):
     @property
     def limited(self) -> bool:
         return self.wards is not None or self.sites is not None
+
+    def sees(self, patient: Patient) -> bool:
+        """The rule itself. At a hub, ask it of the reach `at` the patient's site."""
+        return self.has_ward(patient.ward) or patient.id in self.opened
+
+    def covers(self, other: Self) -> bool:
+        pairs = (self.wards, other.wards), (self.sites, other.sites)
+        return all(own is None or (theirs is not None and own >= theirs) for own, theirs in pairs)
 
     def has_ward(self, ward: str | None) -> bool:
         return self.wards is None or ward_key(ward) in self.wards

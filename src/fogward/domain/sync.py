@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
+from fogward.domain.reach import EVERYWHERE, Reach
 from fogward.domain.records import Archived, Record, Role
 
 Cap = Annotated[float, Meta(ge=4, le=10_000_000)]
@@ -94,12 +95,15 @@ class Standing(Struct, frozen=True, array_like=True):
     """Its time, in Unix seconds."""
 
 
-class Asker(Struct, frozen=True):
+class Asker(Struct, frozen=True, omit_defaults=True):
     """The user of the hub on whose behalf a gateway is asked something."""
 
     id: str
     name: str
     role: Role
+    reach: Reach = EVERYWHERE
+    """What their limits come to at that site."""
+    on_display: bool = False
 
 
 OrderState = Literal["waiting", "done", "refused"]

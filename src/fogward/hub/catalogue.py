@@ -95,6 +95,10 @@ class Catalogue:
             WHERE id IN (SELECT value FROM json_each(:ids)) AND +kind = :kind"""
         return [each for _, each in self._records(Patient, query, None, ids=as_json(ids))]
 
+    def wards(self) -> list[str | None]:
+        query = "SELECT DISTINCT body ->> 'ward' FROM entries WHERE kind = 'Patient'"
+        return [ward for (ward,) in self.rows(query)]
+
     def by_id(
         self,
         kind: type[R],
@@ -157,6 +161,23 @@ class Catalogue:
                 self._db.executemany(statement, rows)
         except apsw.Error as error:
             raise StoreError(f"the hub's catalogue could not be saved: {error}") from error
+
+
+def holding(search: str, fields: Iterable[str]) -> tuple[str, dict[str, str]]:
+    """Return a test that the fields hold each word of a search, with its arguments."""
+    words = {f"word{n}": _in_any_case(word) for n, word in enumerate(search.split())}
+    text = ", ".join(f"body ->> '{field}', ' '" for field in fields)
+    return " AND ".join(["TRUE", *(f"concat({text}) GLOB :{name}" for name in words)]), words
+
+
+def _in_any_case(word: str) -> str:
+    """Return a GLOB pattern, since SQLite's LIKE knows the cases of English letters only."""
+
+    def either(letter: str) -> str:
+        cases = {each for each in (letter, letter.lower(), letter.upper()) if len(each) == 1}
+        return f"[{''.join(cases)}]" if len(cases) > 1 or letter in "*?[" else letter
+
+    return f"*{''.join(map(either, word))}*"
 
 
 def _entry(site_id: str, event: Row) -> Row | None:

@@ -2,13 +2,19 @@
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import TypeVar
 
 from msgspec.structs import asdict
 
-from fogward.domain.records import URGENCY, Alarm, Patient, Priority
+from fogward.domain.reach import Reach
+from fogward.domain.records import URGENCY, Alarm, Device, Patient, Priority
+from fogward.domain.sync import Order
+from fogward.gateway.sight import Sight
 from fogward.hub.hub import Hub
 from fogward.store.rows import as_json
+
+About = TypeVar("About", bound=Alarm | Device | Order)
 
 MOST_SHOWN = 200
 _GATHER_EVERY_S = 0.2
@@ -32,6 +38,22 @@ class PlacedAlarm(Alarm, frozen=True, kw_only=True):
     """Its site is out of touch, so this is only how it last stood."""
 
 
+def within(hub: Hub, reach: Reach, found: list[tuple[str, About]]) -> list[tuple[str, About]]:
+    """Return those of the sites' records that are in reach, with no need of a site's view."""
+    if not reach.limited:
+        return found
+    ids = list({each.patient_id for _, each in found if each.patient_id})
+    patients = {each.id: each for each in hub.catalogue.patients(ids)}
+    return [(site, each) for site, each in found if _shows(reach.at(site), each, patients)]
+
+
+def _shows(here: Reach, record: About, patients: Mapping[str, Patient]) -> bool:
+    if record.patient_id is None:
+        return here.has_ward(None)
+    patient = patients.get(record.patient_id)
+    return here.sees(patient) if patient else not here.limited
+
+
 class Overview:
     def __init__(self, hub: Hub) -> None:
         self._hub, self._turn = hub, asyncio.Lock()
@@ -48,33 +70,33 @@ class Overview:
                 rest = min(2.0, max(_GATHER_EVERY_S, _REST * (steady() - began)))
                 self.version, self._due = version, steady() + rest
 
-    def counts(self, site_id: str) -> Counter[Priority]:
-        return Counter(alarm.priority for alarm in self._open.get(site_id, ()))
+    def counts(self, site_id: str, reach: Reach) -> Counter[Priority]:
+        return Counter(alarm.priority for alarm in self._at(site_id, reach))
 
-    def unanswered(self, site_id: str) -> int:
-        return sum(alarm.sounding for alarm in self._open.get(site_id, ()))
+    def unanswered(self, site_id: str, reach: Reach) -> int:
+        return sum(alarm.sounding for alarm in self._at(site_id, reach))
 
-    def sounding_beyond(self, site_id: str, sites: Collection[str]) -> int:
+    def sounding_beyond(self, site_id: str, sites: Collection[str], reach: Reach) -> int:
         """Count the alarms that sound at the hub, and that one site's pages do not show."""
-        own = self._own(sites)
+        own = self._own(sites, reach)
         theirs = (each for each in sites if each != site_id and self._hub.site(each).in_touch)
-        return sum(map(self.unanswered, theirs)) + sum(
+        return sum(self.unanswered(each, reach) for each in theirs) + sum(
             alarm.sounding and alarm.device_id != site_id for alarm in own
         )
 
     def alarms(
-        self, sites: Collection[str], whole: str | None = None
+        self, sites: Collection[str], reach: Reach, whole: str | None = None
     ) -> tuple[list[PlacedAlarm], int]:
         """Return the most urgent, those that sound first, and how many are left out.
 
         The site named as `whole` has none left out.
         """
         members = self._hub.members.all
-        found = [(alarm, alarm.device_id, True, False) for alarm in self._own(sites)]
+        found = [(alarm, alarm.device_id, True, False) for alarm in self._own(sites, reach)]
         for site_id in sites:
             if site_id in self._open and members[site_id].digest:
                 stale = not self._hub.site(site_id).in_touch
-                found += [(alarm, site_id, False, stale) for alarm in self._open[site_id]]
+                found += [(alarm, site_id, False, stale) for alarm in self._at(site_id, reach)]
         found.sort(key=lambda each: (each[3], not each[0].sounding, _rank(each[0])))
         kept = [each for n, each in enumerate(found) if n < MOST_SHOWN or each[1] == (whole or "")]
         shown = sorted(kept, key=lambda each: (each[3], _rank(each[0])))
@@ -83,9 +105,17 @@ class Overview:
     def admitted(self, sites: list[str]) -> dict[str, int]:
         return dict(self._hub.catalogue.rows(_ADMITTED, (as_json(sites),)))
 
-    def _own(self, sites: Collection[str]) -> list[Alarm]:
-        shown = {None, *sites}
-        return [alarm for alarm in self._hub.own.alarms.open() if alarm.device_id in shown]
+    def _at(self, site_id: str, reach: Reach) -> list[Alarm]:
+        alarms = self._open.get(site_id, [])
+        if not reach.limited:
+            return alarms
+        here = reach.at(site_id)
+        return [alarm for alarm in alarms if _shows(here, alarm, self._patients)]
+
+    def _own(self, sites: Collection[str], reach: Reach) -> list[Alarm]:
+        shown, own = {None, *sites}, self._hub.own
+        alarms = Sight(own, reach).alarms(own.alarms.open())
+        return [alarm for alarm in alarms if alarm.device_id in shown]
 
     def _placed(self, alarm: Alarm, site_id: str | None, own: bool, stale: bool) -> PlacedAlarm:
         fields = asdict(alarm)

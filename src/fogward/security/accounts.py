@@ -16,7 +16,7 @@ from fogward.domain.home import Phone
 from fogward.domain.reach import EVERYWHERE, Reach
 from fogward.domain.records import Credential, CredentialKind, Records, Role, User, new_id
 from fogward.domain.time import Clock
-from fogward.security.emergencies import Emergencies
+from fogward.security.emergencies import Emergencies, check_limits
 from fogward.security.passwords import Passwords
 from fogward.security.roles import Action, may
 from fogward.security.sittings import Sittings
@@ -42,7 +42,14 @@ class Principal:
     """Only `Accounts.locked` gives such a caller, who must be told no patient's name."""
     reach: Reach = EVERYWHERE
 
+    @property
+    def sees_everyone(self) -> bool:
+        return self.may("view") and not self.reach.limited
+
     def may(self, action: Action) -> bool:
+        # The district is masked for the limited, so they may no more add cases than an officer.
+        if action == "import_cases" and self.reach.limited:
+            return False
         return may("clinician" if self.needs_factor else self.role, action)
 
 
@@ -188,22 +195,25 @@ class Accounts:
 
         self.revoke(spent, None)
 
-    async def add_user(self, name: str, role: Role, password: str | None, by: str | None) -> User:
+    async def add_user(
+        self, name: str, role: Role, password: str | None, by: str | None, **limits: Any
+    ) -> User:
         if role == "display" and password is not None:
             raise InvalidError("a display has no password; it is set up with a link")
         password_hash = None if password is None else await self.passwords.hash(password)
         if self.named(name):
             raise ConflictError(f"there is already a user called {name!r}")
-        return self.users.put(
-            User(name=name.strip(), role=role, password_hash=password_hash), "added", by
-        )
+        user = User(name=name.strip(), role=role, password_hash=password_hash, **limits)
+        return self.users.put(check_limits(user), "added", by)
 
-    async def add_token(self, name: str, role: Role, by: str | None) -> str:
+    async def add_token(self, name: str, role: Role, by: str | None, **limits: Any) -> str:
         """Return an API token for the user with this name, who is made if need be."""
-        user = self.named(name) or await self.add_user(name, role, None, by)
+        user = self.named(name) or await self.add_user(name, role, None, by, **limits)
         if user.role != role or user.disabled:
             state = "disabled" if user.disabled else f"already a {user.role}"
             raise ConflictError(f"{user.name!r} is {state}; choose another name")
+        if any(given not in (None, getattr(user, kind)) for kind, given in limits.items()):
+            raise ConflictError(f"{user.name!r} has other wards or sites; choose another name")
         return self.issue("token", user.id, by)
 
     def named(self, name: str) -> User | None:

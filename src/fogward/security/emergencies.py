@@ -11,6 +11,13 @@ from fogward.domain.time import Clock
 from fogward.security.roles import may
 
 
+def check_limits(user: User) -> User:
+    """An admin could lift their own limits, and someone must be able to see every alarm."""
+    if user.role in ("admin", "officer") and (user.wards, user.sites) != (None, None):
+        raise ConflictError(f"an {user.role} cannot be limited to wards or sites; lift the limits")
+    return user
+
+
 class Emergencies:
     def __init__(self, records: Records[Emergency], clock: Clock) -> None:
         self.unreviewed, self._clock = records, clock

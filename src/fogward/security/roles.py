@@ -11,6 +11,7 @@ Action = Literal[
     "hold_session",
     "change_password",
     "secure_account",
+    "export",
     "open_in_emergency",
     "answer_alarms",
     "chart",
@@ -45,6 +46,7 @@ ALLOWED: dict[Action, set[Role | None]] = {
     "hold_session": {"admin", "clinician", "viewer", "officer", "display"},
     "change_password": {"admin", "clinician", "viewer", "officer"},
     "secure_account": {"admin", "clinician", "viewer", "officer"},
+    "export": {"admin", "clinician", "viewer"},
     "open_in_emergency": {"admin", "clinician"},
     "answer_alarms": {"admin", "clinician"},
     "chart": {"admin", "clinician"},
@@ -74,7 +76,7 @@ ALLOWED: dict[Action, set[Role | None]] = {
 }
 
 THROUGH_THE_HUB: frozenset[Action] = frozenset(
-    {"view", "answer_alarms", "chart", "manage_patients", "set_limits", "assign_devices"}
+    {"view", "export", "answer_alarms", "chart", "manage_patients", "set_limits", "assign_devices"}
 )
 """What a hub's users may do at a site. Its accounts, devices and channels stay its own."""
 

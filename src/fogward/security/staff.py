@@ -1,12 +1,14 @@
 """Changes to an account: its role, whether it is disabled, and its password."""
 
 from datetime import timedelta
+from typing import Any
 
 from msgspec.structs import replace
 
 from fogward.domain.errors import ConflictError, InvalidError, NotFoundError
-from fogward.domain.records import Credential, Role, User
+from fogward.domain.records import Credential, User
 from fogward.security.accounts import Accounts, Principal
+from fogward.security.emergencies import check_limits
 
 LINK_LASTS = timedelta(days=1)
 
@@ -17,10 +19,10 @@ def find(accounts: Accounts, user_id: str) -> User:
     raise NotFoundError(f"there is no user with the id {user_id!r:.60}")
 
 
-def change(accounts: Accounts, user_id: str, by: str, **to: Role | bool) -> User:
-    """Change `role` or `disabled`. Every request and stream sees it at once."""
+def change(accounts: Accounts, user_id: str, by: str, **to: Any) -> User:
+    """Change `role`, `disabled`, `wards` or `sites`. Every request and stream sees it at once."""
     user = find(accounts, user_id)
-    changed = replace(user, **to)
+    changed = check_limits(replace(user, **to))
     if (user.role == "display") != (changed.role == "display"):
         raise ConflictError("a display cannot become a person, nor a person a display")
     if _is_admin(user) and not _is_admin(changed) and not _has_deputy(accounts, user):

@@ -19,7 +19,13 @@ Connection = ASGIConnection[Any, Any, Any, Any]
 SIGNED_OUT = 4401
 
 _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
-_AT_THE_BEDSIDE: tuple[Action, ...] = ("answer_alarms", "chart", "manage_patients", "set_limits")
+_AT_THE_BEDSIDE: tuple[Action, ...] = (
+    "answer_alarms",
+    "chart",
+    "manage_patients",
+    "set_limits",
+    "export",
+)
 
 
 def gateway_of(connection: Connection) -> Gateway:
@@ -50,6 +56,15 @@ def display_secret(connection: Connection) -> str:
 def display_of(connection: Connection) -> Principal | None:
     """Return the wall display that this browser is, whoever is signed in over it."""
     return gateway_of(connection).accounts.identify(display_secret(connection), "display")
+
+
+def on_display(connection: Connection) -> bool:
+    """Anyone who passes can read a wall display, here or at the hub that relays for one."""
+    return bool(connection.state.get("on_display") or display_of(connection))
+
+
+def may_locate(connection: Connection, who: Principal) -> bool:
+    return who.may("view_position") and not on_display(connection)
 
 
 def phone_cookie_name(gateway: Gateway) -> str:

@@ -13,10 +13,11 @@ from litestar.types import Message, Scope
 
 from fogward.devices.payloads import MAX_BYTES
 from fogward.gateway.gateway import Gateway
+from fogward.gateway.sight import Sight
 from fogward.hub.hub import Hub
 from fogward.hub.overview import Overview
 from fogward.security.accounts import Principal
-from fogward.web import access, api, fhir, pages
+from fogward.web import access, api, fhir, pages, reach
 from fogward.web import hub as at_hub
 from fogward.web.api.common import Request
 from fogward.web.api.live import Feed
@@ -44,7 +45,7 @@ def create_app(gateway: Gateway, hub: Hub | None = None) -> Litestar:
 
 
 def routed(hub: Hub | None) -> Litestar:
-    """Routes may take `gateway`, `hub`, and `who` (the caller) unless their action is `enter`.
+    """Routes may take `gateway`, `hub`, and unless their action is `enter`, `who` and `sight`.
 
     At a hub, `gateway` is the view of the site that the request is about, if there is one.
     """
@@ -58,12 +59,16 @@ def routed(hub: Hub | None) -> Litestar:
     def the_gateway(request: Request) -> Gateway:
         return access.site_of(request)
 
+    def sight(request: Request) -> Sight:
+        return Sight(access.site_of(request), who(request).reach)
+
     def the_hub() -> Hub | None:
         return hub
 
     dependencies = {
         "gateway": Provide(the_gateway, sync_to_thread=False),
         "hub": Provide(the_hub, sync_to_thread=False),
+        "sight": Provide(sight, sync_to_thread=False),
         "who": Provide(who, sync_to_thread=False),
     }
 
@@ -81,7 +86,7 @@ def routed(hub: Hub | None) -> Litestar:
 
     return Litestar(
         [*routes, *fhir.ROUTES, openapi],
-        guards=[access.guard],
+        guards=[access.guard, reach.guard],
         middleware=[PassPhones(hub), Dispatch(hub)] if hub else [],
         dependencies=dependencies,
         exception_handlers={Exception: _on_error},

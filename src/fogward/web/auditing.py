@@ -30,6 +30,12 @@ _CHANGES = {
     "set_limits": "changed limits or care",
     "assign_devices": "assigned a device",
 }
+_EMERGENCIES = {
+    "emergencies": "opened emergency access",
+    "search": "searched beyond their wards",
+    "end": "ended emergency access",
+    "review": "reviewed emergency access",
+}
 _ANSWERS = {"acknowledge": "acknowledged", "pause": "paused", "close": "closed"}
 
 
@@ -67,7 +73,7 @@ class Auditing:
             str(connection.scope.get("method", "GET")),
             connection.scope["path_template"],
         )
-        reading = method in ("GET", "HEAD") or action in ("view", "view_own")
+        reading = method in ("GET", "HEAD") or action in ("view", "export", "view_own")
         if action == "read_audit" and status != 403:
             connection.state.patient_ids = {None}  # Asking who looked is not looking.
         patient_ids = connection.state.get("patient_ids") or {self._patient(connection)}
@@ -82,7 +88,7 @@ class Auditing:
                 patient_id=patient_id,
                 about=None if reading else next((each for each in ids if each != patient_id), None),
                 refused=status == 403,
-                flagged=bool(connection.state.get("flagged")),
+                flagged=bool(connection.state.get("flagged")) or patient_id in who.reach.opened,
             )
             if (reading or deed.refused) and not audit.is_new(deed, site_id):
                 continue
@@ -141,6 +147,8 @@ def _looking(action: Action, method: str, route: str, one_patient: bool) -> str 
 def _changing(action: Action, method: str, route: str, one_patient: bool) -> str:
     if "/alarms/" in route and (verb := _ANSWERS.get(route.rpartition("/")[2])):
         return f"{verb} an alarm"
+    if route.startswith("/api/emergencies"):
+        return _EMERGENCIES[route.rpartition("/")[2]]
     return _CHANGES.get(action, "made a change" if one_patient else f"{method} {route}")
 
 

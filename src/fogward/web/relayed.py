@@ -27,7 +27,10 @@ _OF_A_PATIENT = re.compile(r"/api/patients(/[\w-]+){2,}(\.pdf)?", re.ASCII)
 
 
 async def respond(app: Any, asking: Asking) -> Reply:
-    response = await _put(app, asking, {"relayed": asking.by and _principal(asking.by)})
+    by = asking.by
+    response = await _put(
+        app, asking, {"relayed": by and _principal(by), "on_display": by and by.on_display}
+    )
     return Reply(response.status_code, response.headers.multi_items(), response.content)
 
 
@@ -85,4 +88,4 @@ def _principal(asker: Asker) -> Principal:
     """Whoever they are at the hub, they are at most a clinician here."""
     role = "clinician" if asker.role == "admin" else asker.role
     credential = Credential(kind="token", digest="", holder_id=None)
-    return Principal(f"hub/{asker.id}", signature(asker.name), role, credential)
+    return Principal(f"hub/{asker.id}", signature(asker.name), role, credential, reach=asker.reach)

@@ -1,6 +1,6 @@
 """Channels, contacts and circles: who can be reached, and by what."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import time
 from zoneinfo import ZoneInfo
 
@@ -102,6 +102,15 @@ class Directory:
     def steps(self, owner: Owner) -> list[Step]:
         circle = self._by_owner.get(_key(owner))
         return [s for s in circle.steps if self.contacts.get(s.contact_id)] if circle else []
+
+    def only_behind(self, chosen: Callable[[str], bool]) -> set[str]:
+        """Return the contacts who stand in the chosen patients' own circles, and in no other."""
+        theirs, others = set[str](), set[str]()
+        for circle in self._circles:
+            side = theirs if circle.patient_id and chosen(circle.patient_id) else others
+            side.update(step.contact_id for step in circle.steps)
+        on_rotas = {shift.contact_id for each in self.contacts for shift in each.rota or ()}
+        return theirs - others - on_rotas
 
     def owners(self, patient_id: str | None) -> list[Owner]:
         """Return whose circles stand behind a patient, nearest first."""

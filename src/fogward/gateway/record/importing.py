@@ -49,11 +49,17 @@ class Outcome(Struct, kw_only=True):
 
 
 async def import_table(
-    gateway: Gateway, table: RecordTable, only: str | None, by: str, *, preview: bool
+    gateway: Gateway,
+    table: RecordTable,
+    among: list[Patient],
+    only: str | None,
+    by: str,
+    *,
+    preview: bool,
 ) -> Outcome:
     """A row goes in whole, or not at all."""
     outcome = Outcome(rows=len(table.rows), notes=table.notes)
-    matcher = await asyncio.to_thread(Matcher, list(gateway.registry.patients), only)
+    matcher = await asyncio.to_thread(Matcher, among, only)
     seen: dict[str, Seen] = {}
     added: set[tuple[str, Item]] = set()
     lapsed: list[str] = []

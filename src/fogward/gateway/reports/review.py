@@ -85,9 +85,17 @@ class _Stay(NamedTuple):
     until: float
 
 
-def review(sources: Sources, ward: str | None, since: float, until: float) -> Review:
+def review(
+    sources: Sources,
+    ward: str | None,
+    since: float,
+    until: float,
+    shown: Callable[[Alarm], bool] = bool,
+) -> Review:
     newest_first = sources.queries.filed(Alarm, since=since, before=(until + 0.001, ""))
-    alarms = [alarm for alarm in reversed(newest_first) if same_ward(ward, alarm.ward)]
+    alarms = [
+        alarm for alarm in reversed(newest_first) if same_ward(ward, alarm.ward) and shown(alarm)
+    ]
     found = episodes(alarms)
     stays = [stay for stay in _stays(sources, since, until) if same_ward(ward, stay.place[0])]
     return Review(

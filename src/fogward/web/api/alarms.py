@@ -20,6 +20,8 @@ from fogward.web.api.common import (
     Page,
     Request,
     TheGateway,
+    TheSight,
+    keeping,
     page,
     read_cursor,
     time_cursor,
@@ -39,10 +41,11 @@ class Change(Struct):
     note: str | None
 
 
-@get("/api/alarms", action="view")
+@get("/api/alarms", action="view", reach="filters")
 async def list_alarms(
     request: Request,
     gateway: TheGateway,
+    sight: TheSight,
     patient_id: FromQuery[str | None] = None,
     which: Annotated[AlarmState | Literal["all"] | None, QueryParameter(name="state")] = None,
     limit: Limit = DEFAULT_LIMIT,
@@ -53,7 +56,7 @@ async def list_alarms(
     # Open alarms come from memory, so that they show even when the store has failed.
     found = {
         alarm.id: alarm
-        for alarm in gateway.alarms.open()
+        for alarm in sight.alarms(gateway.alarms.open())
         if patient_id in (None, "", alarm.patient_id)
         and which in (None, "all", alarm.state)
         and (alarm.started.timestamp(), alarm.id) < before
@@ -70,7 +73,8 @@ async def list_alarms(
         )
         found |= {alarm.id: alarm for alarm in closed}
     alarms = sorted(found.values(), key=lambda alarm: (alarm.started, alarm.id), reverse=True)
-    return page(request, alarms, limit, lambda alarm: time_cursor(alarm.started, alarm.id))
+    whole = page(request, alarms, limit, lambda alarm: time_cursor(alarm.started, alarm.id))
+    return keeping(whole, sight.alarm)
 
 
 @get(ALARM, action="view")

@@ -20,6 +20,7 @@ from fogward.web.api.common import (
     Page,
     Request,
     TheGateway,
+    TheSight,
     page,
     read_cursor,
     time_cursor,
@@ -50,10 +51,15 @@ class PairingEdit(Body, kw_only=True):
     user: CuffUser | None
 
 
-@get("/api/bluetooth", action="assign_devices")
-async def get_bluetooth(gateway: TheGateway) -> BluetoothView:
+@get("/api/bluetooth", action="assign_devices", reach="filters")
+async def get_bluetooth(gateway: TheGateway, sight: TheSight) -> BluetoothView:
     """Return the state of the radio, what the last scan heard, and the paired devices."""
-    return gateway.adapters.bluetooth.view()
+    view = gateway.adapters.bluetooth.view()
+    view.paired = [each for each in view.paired if sight.device(each.device_id)]
+    for each in view.paired:
+        if each.last and not sight.message(each.device_id, each.last.arrived):
+            each.last = None
+    return view
 
 
 @post("/api/bluetooth/scan", action="manage_devices", status_code=202)

@@ -76,7 +76,7 @@ class Links(Struct):
     """Where the links in messages lead. None if they have none."""
 
 
-@get("/api/channels", action="manage_contacts")
+@get("/api/channels", action="manage_contacts", reach="no_patients")
 async def list_channels(gateway: TheGateway) -> Page[ChannelView]:
     return Page([_view(gateway, channel) for channel in gateway.messages.directory.channels])
 
@@ -110,7 +110,7 @@ async def send_test(
     return await gateway.settled(gateway.messages.test(channel_id, data.contact_id, who.name))
 
 
-@get("/api/heartbeat", action="manage_contacts")
+@get("/api/heartbeat", action="manage_contacts", reach="no_patients")
 async def get_heartbeat(gateway: TheGateway) -> HeartbeatState:
     return _heartbeat(gateway)
 
@@ -138,7 +138,7 @@ async def beat_now(gateway: TheGateway) -> HeartbeatState:
     return _heartbeat(gateway)
 
 
-@get("/api/timing", action="view")
+@get("/api/timing", action="view", reach="no_patients")
 async def get_timing(gateway: TheGateway) -> NewTiming:
     return _timing(gateway.messages.directory.timing)
 
@@ -156,7 +156,7 @@ async def set_timing(gateway: TheGateway, who: Caller, data: JSONBody[NewTiming]
     return await gateway.saved(_timing(timing))
 
 
-@get("/api/links", action="manage_contacts")
+@get("/api/links", action="manage_contacts", reach="no_patients")
 async def get_links(gateway: TheGateway) -> Links:
     return Links(gateway.messages.origin())
 

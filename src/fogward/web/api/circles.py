@@ -7,7 +7,7 @@ from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, replace
 
-from fogward.domain.errors import InvalidError
+from fogward.domain.errors import ForbiddenError, InvalidError
 from fogward.domain.messages import Contact, Shift, Step
 from fogward.domain.records import Priority
 from fogward.gateway.gateway import Gateway
@@ -22,6 +22,7 @@ from fogward.web.api.common import (
     Request,
     Text,
     TheGateway,
+    TheSight,
     page_by_id,
 )
 
@@ -68,18 +69,19 @@ class CircleView(Struct, kw_only=True):
     steps: list[Member]
 
 
-@get("/api/contacts", action="manage_contacts")
+@get("/api/contacts", action="manage_contacts", reach="filters")
 async def list_contacts(
     request: Request,
     gateway: TheGateway,
+    sight: TheSight,
     limit: Limit = DEFAULT_LIMIT,
     after: FromQuery[str | None] = None,
 ) -> Page[ContactView]:
-    found = page_by_id(request, list(gateway.messages.directory.contacts), limit, after)
+    found = page_by_id(request, sight.contacts(), limit, after)
     return Page([_contact(gateway, each) for each in found.items], found.next)
 
 
-@post("/api/contacts", action="manage_contacts")
+@post("/api/contacts", action="manage_contacts", reach="no_patients")
 async def add_contact(gateway: TheGateway, who: Caller, data: JSONBody[NewContact]) -> ContactView:
     return await _put(gateway, Contact(**data.given()), who.name)
 
@@ -119,19 +121,21 @@ async def set_circle(
     return await gateway.saved(_circles(gateway, directory.owners(patient_id)))
 
 
-@get("/api/circles", action="view")
+@get("/api/circles", action="view", reach="no_patients")
 async def list_defaults(gateway: TheGateway) -> Page[CircleView]:
     """Return the site's circle, and each ward's."""
     return _circles(gateway, gateway.messages.directory.defaults())
 
 
-@put("/api/circles", action="manage_contacts")
+@put("/api/circles", action="manage_contacts", reach="filters")
 async def set_default(
-    gateway: TheGateway, who: Caller, data: JSONBody[NewDefault]
+    gateway: TheGateway, who: Caller, sight: TheSight, data: JSONBody[NewDefault]
 ) -> Page[CircleView]:
     """Set a ward's circle, or the site's. With no steps it is removed."""
     if data.ward is not None and not data.ward.strip():
         raise InvalidError("name the ward, or give null for the whole site")
+    if not sight.whole and (data.ward is None or not sight.reach.has_ward(data.ward)):
+        raise ForbiddenError("you may set the circles of your own wards only")
     directory = gateway.messages.directory
     directory.set_circle((None, data.ward and " ".join(data.ward.split())), data.steps, who.name)
     gateway.messages.changed()

@@ -15,6 +15,7 @@ from msgspec.structs import asdict
 from fogward.domain.errors import InvalidError
 from fogward.domain.records import R
 from fogward.gateway.gateway import Gateway
+from fogward.gateway.sight import Sight
 from fogward.security.accounts import Principal
 from fogward.store.queries import FOREVER
 from fogward.web.private_query import public_query
@@ -23,6 +24,7 @@ T = TypeVar("T")
 
 Request = litestar.Request[Any, Any, Any]
 TheGateway = NamedDependency[Gateway]
+TheSight = NamedDependency[Sight]
 Caller = NamedDependency[Principal]
 Limit = Annotated[int, QueryParameter(ge=1, le=10_000, description="The most items in one reply.")]
 Name = Annotated[str, Meta(min_length=1, max_length=200, pattern=r"\S")]
@@ -51,6 +53,11 @@ def page(request: Request, found: list[T], limit: int, cursor: Callable[[T], str
         return Page(items)
     query = public_query(request) | {"after": cursor(items[-1])}
     return Page(items, str(request.url.with_replacements(query=urlencode(query))))
+
+
+def keeping(whole: Page[T], shown: Callable[[T], bool]) -> Page[T]:
+    """Thin a page that came from the store. It can be left empty, and still have a next."""
+    return Page(list(filter(shown, whole.items)), whole.next)
 
 
 def page_by_id(request: Request, everything: list[Any], limit: int, after: str | None) -> Page[Any]:

@@ -7,13 +7,14 @@ from typing import Annotated
 from litestar import get, post
 from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from msgspec import Meta
+from msgspec.structs import replace
 
 from fogward.care.names import resembling
 from fogward.domain.records import Correction, Patient
 from fogward.gateway.corrections import in_error
 from fogward.gateway.views import Waiting
 from fogward.gateway.waiting import waiting
-from fogward.web.api.common import Body, Caller, Moment, Name, Page, TheGateway
+from fogward.web.api.common import Body, Caller, Moment, Name, Page, TheGateway, TheSight
 from fogward.web.api.devices import DEVICE
 from fogward.web.api.patients import PATIENT
 
@@ -45,13 +46,13 @@ class Merge(Body, kw_only=True):
     reason: Name = "duplicate record"
 
 
-@get("/api/waiting", action="view")
-async def list_waiting(gateway: TheGateway) -> Page[Waiting]:
+@get("/api/waiting", action="view", reach="filters")
+async def list_waiting(gateway: TheGateway, sight: TheSight) -> Page[Waiting]:
     """List the last week's readings that have no patient, newest first."""
     queries, now, devices = (
         gateway.store.queries,
         gateway.clock.now(),
-        list(gateway.registry.devices),
+        [device for device in gateway.registry.devices if sight.device(device.id)],
     )
     await gateway.store.log.settled()
     found = await asyncio.to_thread(waiting, queries, devices, now)
@@ -85,10 +86,17 @@ async def correct(
 
 
 @get(f"{PATIENT}/corrections", action="view")
-async def list_corrections(gateway: TheGateway, patient_id: FromPath[str]) -> Page[Correction]:
+async def list_corrections(
+    gateway: TheGateway, sight: TheSight, patient_id: FromPath[str]
+) -> Page[Correction]:
     """List the moves to and from the patient's chart, newest first. Placings are left out."""
     charts = [gateway.registry.patients[patient_id].id, in_error(patient_id)]
-    return Page(await asyncio.to_thread(gateway.store.queries.corrections, charts))
+    found = await asyncio.to_thread(gateway.store.queries.corrections, charts)
+
+    def named(chart: str) -> str:
+        return chart if sight.patient(chart.removeprefix(in_error(""))) else "elsewhere"
+
+    return Page([replace(e, origin=named(e.origin), target=named(e.target)) for e in found])
 
 
 @post(f"{PATIENT}/merge", action="manage_patients", status_code=200)
@@ -99,15 +107,15 @@ async def merge(
     return await gateway.corrections.merge(patient_id, data.into, who.name, data.reason)
 
 
-@get("/api/similar-patients", action="view")
+@get("/api/similar-patients", action="view", reach="filters")
 async def similar_patients(
-    gateway: TheGateway,
+    sight: TheSight,
     name: Annotated[str, QueryParameter(max_length=200)] = "",
     birth_date: FromQuery[date | None] = None,
     record_number: FromQuery[str | None] = None,
 ) -> Page[Patient]:
     """List the patients, discharged ones too, who could be this person or be taken for them."""
-    known = [patient for patient in gateway.registry.patients if not patient.merged_into][::-1]
+    known = [patient for patient in sight.patients() if not patient.merged_into][::-1]
     found = await asyncio.to_thread(resembling, known, name, birth_date, record_number)
     return Page(found[:_MOST_SIMILAR])
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from litestar import get, patch, post
 from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import UNSET, Meta, UnsetType
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from fogward.domain.errors import ForbiddenError
 from fogward.domain.time import DAY, moment
@@ -15,6 +15,7 @@ from fogward.gateway.gateway import Gateway
 from fogward.gateway.last_messages import LastMessage, as_hex
 from fogward.gateway.views import DeviceView, SetAside
 from fogward.security.accounts import Principal
+from fogward.web import access
 from fogward.web.api.common import (
     DEFAULT_LIMIT,
     Body,
@@ -25,11 +26,14 @@ from fogward.web.api.common import (
     Page,
     Request,
     TheGateway,
+    TheSight,
+    keeping,
     page,
     page_by_id,
 )
 
 DEVICE = "/api/devices/{device_id:str}"
+_WITHHELD = "Not shown on a wall display, since a message can hold a position."
 Interval = Annotated[float, Meta(gt=0, le=7 * DAY)]
 
 
@@ -57,14 +61,19 @@ class DeviceWithToken(DeviceView, frozen=True, kw_only=True):
     """Shown this once."""
 
 
-@get("/api/devices", action="view")
+@get("/api/devices", action="view", reach="filters")
 async def list_devices(
     request: Request,
     gateway: TheGateway,
+    sight: TheSight,
     limit: Limit = DEFAULT_LIMIT,
     after: FromQuery[str | None] = None,
 ) -> Page[DeviceView]:
-    devices = [gateway.board.device(device.id) for device in gateway.registry.devices]
+    devices = [
+        gateway.board.device(device.id)
+        for device in gateway.registry.devices
+        if sight.device(device.id)
+    ]
     return page_by_id(request, devices, limit, after)
 
 
@@ -108,15 +117,21 @@ async def retire_device(gateway: TheGateway, who: Caller, device_id: FromPath[st
 
 
 @get(f"{DEVICE}/messages", action="assign_devices")
-async def last_messages(gateway: TheGateway, device_id: FromPath[str]) -> Page[LastMessage]:
+async def last_messages(
+    request: Request, gateway: TheGateway, sight: TheSight, device_id: FromPath[str]
+) -> Page[LastMessage]:
     """Give the last message of each kind, and the last refused, since the gateway started."""
-    return Page(gateway.intake.last.of(gateway.registry.devices[device_id].id))
+    found = gateway.intake.last.of(gateway.registry.devices[device_id].id)
+    if access.on_display(request):
+        found = [replace(each, form="text", raw=_WITHHELD, read_as=[]) for each in found]
+    return Page([each for each in found if sight.message(device_id, each.arrived)])
 
 
-@get("/api/set-aside", action="assign_devices")
+@get("/api/set-aside", action="assign_devices", reach="filters")
 async def list_set_aside(
     request: Request,
     gateway: TheGateway,
+    sight: TheSight,
     device_id: FromQuery[str | None] = None,
     limit: Limit = 100,
     after: FromQuery[int] = 1 << 62,
@@ -136,7 +151,10 @@ async def list_set_aside(
         )
         for row_id, time, device, topic, cause, payload in rows
     ]
-    return page(request, found, limit, lambda each: str(each.id))
+    if access.on_display(request):
+        found = [replace(each, payload=_WITHHELD, hex=None) for each in found]
+    whole = page(request, found, limit, lambda each: str(each.id))
+    return keeping(whole, lambda each: sight.message(each.device_id, each.time))
 
 
 async def _with_new_token(gateway: Gateway, device_id: str, who: Principal) -> DeviceWithToken:

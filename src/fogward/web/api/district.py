@@ -16,9 +16,10 @@ from fogward.gateway.district import basemap, curve, lists, masking
 from fogward.gateway.district.cells import centre_of
 from fogward.gateway.district.picture import Picture, cells_in, picture
 from fogward.gateway.gateway import Gateway
+from fogward.gateway.sight import Sight
 from fogward.outbreak.granules import FINEST, Slot
 from fogward.web import csv_export
-from fogward.web.api.common import Body, Caller, Page, Request, TheGateway
+from fogward.web.api.common import Body, Caller, Page, Request, TheGateway, TheSight
 from fogward.web.api.uploads import Option, Pairs, files_of
 
 DISTRICT = "/api/district"
@@ -63,8 +64,8 @@ class SubscriberView(Struct):
 
 @get(DISTRICT, action="view_district")
 async def get_picture(gateway: TheGateway, who: Caller, week: Week = None) -> Picture:
-    """Show a week. Whoever may not see patients gets no small cell or cluster."""
-    return await picture(gateway.district, week, masked=not who.may("view"))
+    """Show a week. Whoever may not see every patient gets no small cell or cluster."""
+    return await picture(gateway.district, week, masked=not who.sees_everyone)
 
 
 @get(f"{DISTRICT}/granules", action="view", own=True)
@@ -136,12 +137,12 @@ async def remove_list(gateway: TheGateway, who: Caller, list_id: FromPath[str]) 
     await gateway.saved(None)
 
 
-@get(f"{DISTRICT}/subscribers", action="manage_contacts")
-async def list_subscribers(gateway: TheGateway) -> Page[SubscriberView]:
-    return Page(subscribers(gateway))
+@get(f"{DISTRICT}/subscribers", action="manage_contacts", reach="filters")
+async def list_subscribers(gateway: TheGateway, sight: TheSight) -> Page[SubscriberView]:
+    return Page(subscribers(gateway, sight))
 
 
-@put(SUBSCRIBER, action="manage_contacts", status_code=204)
+@put(SUBSCRIBER, action="manage_contacts", reach="no_patients", status_code=204)
 async def subscribe(
     gateway: TheGateway, who: Caller, contact_id: FromPath[str], data: JSONBody[Subscription]
 ) -> None:
@@ -154,7 +155,7 @@ async def subscribe(
     await gateway.saved(None)
 
 
-@delete(SUBSCRIBER, action="manage_contacts")
+@delete(SUBSCRIBER, action="manage_contacts", reach="no_patients")
 async def unsubscribe(gateway: TheGateway, who: Caller, contact_id: FromPath[str]) -> None:
     gateway.district.alerts.unsubscribe(contact_id, who.name)
     await gateway.saved(None)
@@ -215,11 +216,12 @@ def get_tile(
     return Response(content, media_type=media_type, headers=headers)
 
 
-def subscribers(gateway: Gateway) -> list[SubscriberView]:
-    reaches = gateway.messages.can_reach
+def subscribers(gateway: Gateway, sight: Sight) -> list[SubscriberView]:
+    reaches, shown = gateway.messages.can_reach, {each.id for each in sight.contacts()}
     return [
         SubscriberView(who.id, who.name, each.audience, each.place, reaches(who))
         for each, who in gateway.district.alerts.subscribers()
+        if who.id in shown
     ]
 
 

@@ -36,7 +36,7 @@ _HEADS = [f"{name} ({m.unit})" if m.unit else name for name, m in MEASURES.items
 _PLACES = {measure.code: place for place, measure in enumerate(MEASURES.values(), 4)}
 
 
-@get(f"{PATIENT}/readings.csv", action="view", media_type=csv_export.MEDIA_TYPE)
+@get(f"{PATIENT}/readings.csv", action="export", media_type=csv_export.MEDIA_TYPE)
 async def export_readings(
     gateway: TheGateway, patient_id: FromPath[str], since: Edge = None, until: Edge = None
 ) -> Stream:

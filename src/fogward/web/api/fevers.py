@@ -16,7 +16,7 @@ from fogward.gateway.fever.book import Registration
 from fogward.gateway.fever.illness import Illness
 from fogward.gateway.fever.views import FeverRow, FeverView, OwnFever
 from fogward.gateway.gateway import Gateway
-from fogward.web.api.common import Body, Caller, Moment, Name, Page, Text, TheGateway
+from fogward.web.api.common import Body, Caller, Moment, Name, Page, Text, TheGateway, TheSight
 from fogward.web.api.home import HOME
 from fogward.web.api.patients import PATIENT
 
@@ -50,14 +50,17 @@ class Ending(Withdrawal, kw_only=True):
     """This patient never had it, so its checks are withdrawn and it leaves the map."""
 
 
-@get("/api/fevers", action="view")
-async def list_fevers(gateway: TheGateway) -> Page[FeverRow]:
+@get("/api/fevers", action="view", reach="filters")
+async def list_fevers(gateway: TheGateway, sight: TheSight) -> Page[FeverRow]:
     """List the fevers that are followed, the gravest first."""
     book = gateway.fevers.book
     # Just after a start, and always in a hub's view, no turn has yet assessed them.
     for illness in [each for each in book.followed.values() if each.today == date.min]:
         await gateway.fevers.refresh(illness)
-    rows = (views.row(illness, book.patient(illness)) for illness in book.followed.values())
+    followed = ((illness, book.patient(illness)) for illness in book.followed.values())
+    rows = (
+        views.row(illness, patient) for illness, patient in followed if sight.patient(patient.id)
+    )
     return Page(sorted(rows, key=views.urgency))
 
 

@@ -19,7 +19,7 @@ from fogward.gateway.heart_risk.ranking import Ranked, ranking
 from fogward.gateway.record.timeline import LEVEL_WORDS
 from fogward.gateway.reports.sources import same_ward
 from fogward.web import csv_export
-from fogward.web.api.common import DEFAULT_LIMIT, Limit, Page, Request, TheGateway, page
+from fogward.web.api.common import DEFAULT_LIMIT, Limit, Page, Request, TheGateway, TheSight, page
 from fogward.web.api.patients import PATIENT
 
 Years = Annotated[int | None, QueryParameter(ge=0, le=130)]
@@ -41,7 +41,7 @@ class PatientRisk(Explained, frozen=True, kw_only=True):
     """When the care circle was sent word of a high risk."""
 
 
-@post("/api/heart-risk", action="view", status_code=200)
+@post("/api/heart-risk", action="view", reach="no_patients", status_code=200)
 async def assess_findings(
     gateway: TheGateway, data: JSONBody[HeartFindings], referred: FromQuery[bool] = False
 ) -> Explained:
@@ -71,6 +71,7 @@ async def get_heart_risk(gateway: TheGateway, patient_id: FromPath[str]) -> Pati
 
 async def _choose(
     gateway: TheGateway,
+    sight: TheSight,
     level: FromQuery[Literal["high", "normal", "low", "known", "unknown"] | None] = None,
     status: FromQuery[Literal["admitted", "discharged", "all"]] = "all",
     ward: FromQuery[str | None] = None,
@@ -92,14 +93,14 @@ async def _choose(
         )
 
     await gateway.heart.catch_up()
-    present = list(gateway.registry.patients), gateway.heart.latest, gateway.clock.moment().date()
+    present = sight.patients(), gateway.heart.latest, gateway.clock.moment().date()
     return await asyncio.to_thread(lambda: list(filter(wanted, ranking(*present))))
 
 
 _FILTERS = {"chosen": Provide(_choose)}
 
 
-@get("/api/heart-risk", action="view", dependencies=_FILTERS)
+@get("/api/heart-risk", action="view", reach="filters", dependencies=_FILTERS)
 async def rank(
     request: Request,
     chosen: Chosen,
@@ -113,7 +114,7 @@ async def rank(
     return page(request, chosen[ids.index(after) :], limit, lambda row: row.id)
 
 
-@get("/api/heart-risk.csv", action="view", dependencies=_FILTERS)
+@get("/api/heart-risk.csv", action="export", reach="filters", dependencies=_FILTERS)
 async def export(gateway: TheGateway, chosen: Chosen) -> Response[str]:
     """Return the same list, whole, for a spreadsheet."""
 

@@ -78,6 +78,7 @@ async def add_heart_sound(
 @post(
     "/api/heart-sounds/check",
     action="chart",
+    reach="no_patients",
     status_code=200,
     request_max_body_size=_MOST_CHECKED_BYTES,
 )

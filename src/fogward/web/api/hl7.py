@@ -14,7 +14,9 @@ from fogward.domain.hl7 import Claim, Hl7Bed, Outlet, Sender
 from fogward.domain.time import moment
 from fogward.gateway.adapters.hl7 import Hl7
 from fogward.gateway.adapters.hl7_feeds import Feed
-from fogward.web.api.common import Body, Caller, Moment, Name, Page, TheGateway
+from fogward.gateway.sight import Sight
+from fogward.web.api.common import Body, Caller, Moment, Name, Page, TheGateway, TheSight
+from fogward.web.reach import OutOfReachError
 
 FEED = "/api/hl7/feeds/{feed_id:str}"
 
@@ -75,19 +77,25 @@ async def edit_hl7(gateway: TheGateway, who: Caller, data: JSONBody[Hl7Edit]) ->
     return await gateway.saved(_state(gateway.adapters.hl7))
 
 
-@get("/api/hl7/feeds", action="view")
-async def list_feeds(gateway: TheGateway) -> Page[Hl7FeedView]:
+@get("/api/hl7/feeds", action="view", reach="filters")
+async def list_feeds(gateway: TheGateway, sight: TheSight) -> Page[Hl7FeedView]:
     hl7 = gateway.adapters.hl7
-    return Page([_view(hl7, feed) for feed in hl7.feeds.all()])
+    return Page([_view(hl7, feed) for feed in hl7.feeds.all() if _shows(sight, feed)])
 
 
-@post(f"{FEED}/settle", action="assign_devices", status_code=200)
+@post(f"{FEED}/settle", action="assign_devices", reach="filters", status_code=200)
 async def settle_feed(
-    gateway: TheGateway, who: Caller, feed_id: FromPath[str], data: JSONBody[Hl7Settling]
+    gateway: TheGateway,
+    who: Caller,
+    sight: TheSight,
+    feed_id: FromPath[str],
+    data: JSONBody[Hl7Settling],
 ) -> Hl7FeedView:
     """Give the feed to a patient, with the readings that it holds."""
     hl7 = gateway.adapters.hl7
     feed = hl7.feeds.by_id(feed_id)
+    if not _shows(sight, feed):
+        raise OutOfReachError
     since = data.since or feed.record.waiting_since
     hl7.feeds.settle(feed, data.patient_id, data.remember_bed, who.name)
     if since:
@@ -117,6 +125,10 @@ async def forget_bed(gateway: TheGateway, who: Caller, bed_id: FromPath[str]) ->
         raise NotFoundError(f"there is no HL7 bed with the id {bed_id!r:.60}")
     hl7.feeds.set_bed(bed.outlet, who.name, bed=None, ignored=False)
     return await gateway.saved(_state(hl7))
+
+
+def _shows(sight: Sight, feed: Feed) -> bool:
+    return sight.device(feed.record.device_id) and sight.patient(feed.record.patient_id)
 
 
 def _state(hl7: Hl7) -> Hl7State:

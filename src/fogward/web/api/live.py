@@ -14,12 +14,15 @@ from litestar.exceptions import WebSocketDisconnect
 from msgspec import Meta, Struct
 
 from fogward.domain.errors import CredentialError, ForbiddenError
+from fogward.domain.reach import EVERYWHERE
+from fogward.domain.records import Alarm
 from fogward.gateway.board import trace
 from fogward.gateway.gateway import Gateway
-from fogward.gateway.views import Sweep
+from fogward.gateway.sight import Sight
+from fogward.gateway.views import Alarms, Sweep, Ward
 from fogward.security.accounts import Principal
 from fogward.store.rows import Chunk
-from fogward.web import access
+from fogward.web import access, reach
 from fogward.web.api.locked import Locked, nameless
 
 WebSocket = litestar.WebSocket[Any, Any, Any]
@@ -36,6 +39,10 @@ class Wanted(Struct):
     ecg: Annotated[frozenset[str], Meta(max_length=64)] = frozenset()
     site: str | None = None
     """At a hub, the site none of whose alarms may be left out."""
+
+
+class ReachChanged(Struct, tag="reach"):
+    """Sent to a limited caller on connecting, and whenever `/api/reach` has news for anyone."""
 
 
 class Screen:
@@ -58,6 +65,7 @@ class Feed:
         self._gateway = gateway
         self.screens: set[Screen] = set()
         self._alarms: str | None = None
+        self._board: Ward | None = None
         self._ward, self._ward_made, self._ward_changed = "", float("-inf"), True
         gateway.alarms.on_change = self._alarms_changed
         gateway.monitor.on_change = self._patients_changed
@@ -69,35 +77,46 @@ class Feed:
         return bool(self.screens)
 
     async def send(self, socket: WebSocket, screen: Screen) -> None:
-        alarms = ward = None
+        alarms: str | list[Alarm] | None = None
+        ward = None
         while True:
             screen.wake.clear()
-            access.check(socket, socket.route_handler)  # A session can end while a page is open.
-            if self._alarms is None:
-                self._alarms = encode(self._gateway.board.alarms())
-            if alarms is not self._alarms:
-                await socket.send_text(alarms := self._alarms)
-            if ward is not self._current_ward():
-                await socket.send_text(ward := self._ward)
-            if screen.chunks:
-                traces = [trace(screen.chunks.popleft()) for _ in range(len(screen.chunks))]
+            sight = Sight(self._gateway, reach.of_screen(socket, user_of(socket)))
+            if sight.whole:
+                if self._alarms is None:
+                    self._alarms = encode(self._gateway.board.alarms())
+                if alarms is not self._alarms:
+                    await socket.send_text(alarms := self._alarms)
+            # A patient who is moved brings their alarms into reach, with no change to any alarm.
+            elif alarms != (own := sight.alarms(self._gateway.alarms.open())):
+                alarms = own
+                await socket.send_text(
+                    encode(Alarms(time=self._gateway.clock.moment(), alarms=own))
+                )
+            if ward is not (board := self._current_ward()):
+                ward = board
+                await socket.send_text(self._ward if sight.whole else encode(sight.ward(board)))
+            chunks = [screen.chunks.popleft() for _ in range(len(screen.chunks))]
+            if traces := [trace(chunk) for chunk in chunks if sight.patient(chunk.patient_id)]:
                 await socket.send_text(encode(Sweep(traces=traces)))
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._ward_due()):
                     await screen.wake.wait()
 
     async def while_locked(self, who: Principal) -> Locked:
-        return nameless(self._gateway, self._gateway.alarms.open())
+        alarms = Sight(self._gateway, who.reach).alarms(self._gateway.alarms.open())
+        return nameless(self._gateway, alarms)
 
     def _ward_due(self) -> float:
         wait = _CHANGES_EVERY_S if self._ward_changed else HEARTBEAT_S
         return self._ward_made + wait - self._gateway.clock.steady()
 
-    def _current_ward(self) -> str:
-        if self._ward_due() <= 0.002:
-            self._ward = encode(self._gateway.board.ward())
+    def _current_ward(self) -> Ward:
+        if self._board is None or self._ward_due() <= 0.002:
+            self._board = self._gateway.board.ward()
+            self._ward = encode(self._board)
             self._ward_made, self._ward_changed = self._gateway.clock.steady(), False
-        return self._ward
+        return self._board
 
     def _alarms_changed(self) -> None:
         self._alarms = None
@@ -115,7 +134,7 @@ class Feed:
                 screen.wake.set()
 
 
-@websocket("/api/live", action="view", while_locked=True)
+@websocket("/api/live", action="view", reach="filters", while_locked=True)
 async def live(socket: WebSocket) -> None:
     feed: Feed = socket.app.state.feed
     await stream(socket, feed.send, feed.while_locked, feed.screens)
@@ -138,7 +157,7 @@ async def stream(
 async def _serve(socket: WebSocket, send: Sending, screens: set[Screen]) -> None:
     screen = Screen()
     screens.add(screen)
-    tasks = [asyncio.create_task(job(socket, screen)) for job in (send, _listen)]
+    tasks = [asyncio.create_task(job(socket, screen)) for job in (send, _listen, _tell_of_reach)]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         done.pop().result()
@@ -168,6 +187,22 @@ async def _through_locks(
 async def _listen(socket: WebSocket, screen: Screen) -> None:
     while True:
         screen.wanted = msgspec.json.decode(await socket.receive_text(), type=Wanted)
+
+
+async def _tell_of_reach(socket: WebSocket, screen: Screen) -> None:
+    told = EVERYWHERE
+    while True:
+        if (who := access.identify(socket)) and who.reach != told:
+            told = who.reach
+            await socket.send_text(encode(ReachChanged()))
+        await asyncio.sleep(HEARTBEAT_S)
+
+
+def user_of(socket: WebSocket) -> Principal:
+    """A session can end, and its limits change, while a page is open."""
+    who = access.check(socket, socket.route_handler)
+    assert who is not None
+    return who
 
 
 def encode(message: Struct) -> str:

@@ -18,7 +18,7 @@ class RollingBack(Body):
     """The one in force, so that a request that is sent twice does not go back twice."""
 
 
-@get(MODELS, action="view")
+@get(MODELS, action="view", reach="no_patients")
 async def list_models(gateway: TheGateway) -> Models:
     """List each kind of model: the version in force, its card, and the candidates' scores."""
     return await asyncio.to_thread(on_shelf, gateway.models)

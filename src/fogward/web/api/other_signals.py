@@ -14,7 +14,6 @@ from fogward.domain.measures import OTHER_MEASURES, POSITION, WATCHED_OTHERS, Va
 from fogward.domain.time import LATE_AFTER, moment
 from fogward.gateway.reports.sources import Sources
 from fogward.gateway.views import Trend
-from fogward.security.accounts import Principal
 from fogward.store import signals
 from fogward.store.rows import Reading
 from fogward.web import access, csv_export
@@ -93,7 +92,7 @@ async def get_positions(
     until: When = None,
 ) -> Positions:
     """Return where the patient has been: by default, in the last day."""
-    if not _may_locate(request, who):
+    if not access.may_locate(request, who):
         raise ForbiddenError("a patient's position is not shown on a wall display")
     start, end = trend_period(gateway, patient_id, since, until)
     queries, now = gateway.store.queries, gateway.clock.now()
@@ -111,7 +110,7 @@ async def get_positions(
     return await asyncio.to_thread(read)
 
 
-@get(f"{PATIENT}/other-signals.csv", action="view", media_type=csv_export.MEDIA_TYPE)
+@get(f"{PATIENT}/other-signals.csv", action="export", media_type=csv_export.MEDIA_TYPE)
 async def export_other_signals(
     request: Request,
     gateway: TheGateway,
@@ -123,7 +122,7 @@ async def export_other_signals(
     """Stream a row for each reading, oldest first. Positions are for those who may see them."""
     gateway.registry.patients[patient_id]
     start, end = period(since, until, gateway.site.zone)
-    names = list(OTHER_MEASURES) if _may_locate(request, who) else _OPEN
+    names = list(OTHER_MEASURES) if access.may_locate(request, who) else _OPEN
     sources = await Sources.of(gateway)
 
     def row(reading: Reading) -> tuple[object, ...]:
@@ -145,11 +144,6 @@ async def export_other_signals(
 
     headers = csv_export.download(f"other-signals-{patient_id[-6:]}.csv")
     return Stream(parts(), media_type=csv_export.MEDIA_TYPE, headers=headers)
-
-
-def _may_locate(request: Request, who: Principal) -> bool:
-    """Anyone who passes can read a wall display, whoever is signed in over it."""
-    return who.may("view_position") and access.display_of(request) is None
 
 
 ROUTES = [get_other_signals, get_positions, export_other_signals]

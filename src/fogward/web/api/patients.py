@@ -23,6 +23,7 @@ from fogward.web.api.common import (
     Request,
     Text,
     TheGateway,
+    TheSight,
     page,
     page_by_id,
 )
@@ -78,10 +79,10 @@ class BedView(Struct):
     patient_id: str | None
 
 
-@get("/api/patients", action="view")
+@get("/api/patients", action="view", reach="filters")
 async def list_patients(
     request: Request,
-    gateway: TheGateway,
+    sight: TheSight,
     which: Annotated[
         Literal["admitted", "discharged", "all"], QueryParameter(name="state")
     ] = "admitted",
@@ -89,12 +90,12 @@ async def list_patients(
     after: FromQuery[str | None] = None,
 ) -> Page[Patient]:
     unwanted = {"admitted": True, "discharged": False}.get(which)
-    patients = [each for each in gateway.registry.patients if bool(each.discharged) != unwanted]
+    patients = [each for each in sight.patients() if bool(each.discharged) != unwanted]
     patients = [each for each in patients if not each.merged_into]
     return page_by_id(request, patients, limit, after)
 
 
-@post("/api/patients", action="manage_patients")
+@post("/api/patients", action="manage_patients", reach="filters")
 async def admit(
     request: Request, gateway: TheGateway, who: Caller, data: JSONBody[Admission]
 ) -> Patient:
@@ -133,11 +134,20 @@ async def discharge(gateway: TheGateway, who: Caller, patient_id: FromPath[str])
     return await gateway.saved(gateway.registry.discharge(patient_id, who.name))
 
 
-@get("/api/beds", action="view")
+@get("/api/beds", action="view", reach="filters")
 async def list_beds(
-    request: Request, gateway: TheGateway, limit: Limit = DEFAULT_LIMIT, after: FromQuery[int] = 0
+    request: Request,
+    gateway: TheGateway,
+    sight: TheSight,
+    limit: Limit = DEFAULT_LIMIT,
+    after: FromQuery[int] = 0,
 ) -> Page[BedView]:
-    beds = [BedView(bed.ward, bed.name, patient) for bed, patient in gateway.registry.beds.all()]
+    """List the beds. Of other wards' only the free ones show, to hand a patient on to."""
+    beds = [
+        BedView(bed.ward, bed.name, patient)
+        for bed, patient in gateway.registry.beds.all()
+        if sight.patient(patient)
+    ]
     return page(request, beds[after:], limit, lambda _: str(after + limit))
 
 

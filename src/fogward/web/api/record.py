@@ -16,6 +16,7 @@ from fogward.domain.health import Allergies, AnyDetail, Fact, Long
 from fogward.domain.records import Note, Stamp
 from fogward.gateway.record.importing import Outcome, import_table
 from fogward.gateway.record.timeline import Event, of_fact, timeline
+from fogward.gateway.sight import Sight
 from fogward.web.api.common import (
     DEFAULT_LIMIT,
     Body,
@@ -162,7 +163,13 @@ async def withdraw_note(
     return await gateway.saved(await gateway.record.withdraw(Note, patient_id, note_id, why))
 
 
-@post("/api/record/import", action="chart", status_code=200, request_max_body_size=MAX_BYTES)
+@post(
+    "/api/record/import",
+    action="chart",
+    reach="filters",
+    status_code=200,
+    request_max_body_size=MAX_BYTES,
+)
 async def import_records(
     request: Request,
     gateway: TheGateway,
@@ -189,7 +196,9 @@ async def import_records(
     one_at_a_time: asyncio.Lock = request.app.state.setdefault("uploading", asyncio.Lock())
     async with one_at_a_time:
         table = await upload.read_apart(files, partial(read_records, choices=choices))
-        return await import_table(gateway, table, patient_id, who.name, preview=preview)
+        # A patient opened in an emergency is taken only when named, as the log then flags it.
+        among = Sight(gateway, who.reach if patient_id else who.reach.everyday()).patients()
+        return await import_table(gateway, table, among, patient_id, who.name, preview=preview)
 
 
 ROUTES = [

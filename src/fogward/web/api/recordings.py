@@ -94,7 +94,7 @@ async def list_waves(
     return Page(await asyncio.to_thread(read))
 
 
-@get(f"{RECORDING}/edf", action="view", media_type=_EDF)
+@get(f"{RECORDING}/edf", action="export", media_type=_EDF)
 async def export_edf(
     gateway: TheGateway,
     patient_id: FromPath[str],
@@ -108,7 +108,7 @@ async def export_edf(
     return Stream(pieces, media_type=_EDF, headers=download(f"{name}.edf"))
 
 
-@get(f"{RECORDING}/wfdb", action="view", media_type=_ZIP)
+@get(f"{RECORDING}/wfdb", action="export", media_type=_ZIP)
 async def export_wfdb(
     gateway: TheGateway,
     patient_id: FromPath[str],

@@ -1,6 +1,7 @@
 """Summaries of what has happened. Each is worked out on a thread."""
 
 import asyncio
+from dataclasses import replace
 from typing import Annotated
 
 from litestar import get
@@ -13,8 +14,9 @@ from fogward.gateway.reports.chart import Chart, chart
 from fogward.gateway.reports.handover import Handover, handover
 from fogward.gateway.reports.review import Review, review
 from fogward.gateway.reports.sources import Sources
+from fogward.gateway.sight import Sight
 from fogward.web.api.chart import When, seconds
-from fogward.web.api.common import TheGateway
+from fogward.web.api.common import TheGateway, TheSight
 from fogward.web.api.patients import PATIENT
 
 LONGEST_REVIEW_DAYS = 366
@@ -25,10 +27,12 @@ ChartHours = Annotated[float, QueryParameter(ge=1, le=168)]
 Days = Annotated[float, QueryParameter(gt=0, le=LONGEST_REVIEW_DAYS)]
 
 
-@get("/api/handover", action="view")
-async def get_handover(gateway: TheGateway, ward: Ward = None, hours: ShiftHours = 12) -> Handover:
+@get("/api/handover", action="view", reach="filters")
+async def get_handover(
+    gateway: TheGateway, sight: TheSight, ward: Ward = None, hours: ShiftHours = 12
+) -> Handover:
     """Say how each patient is, and what happened in the last hours."""
-    return await make_handover(gateway, ward, hours)
+    return await make_handover(gateway, sight, ward, hours)
 
 
 @get(f"{PATIENT}/chart", action="view")
@@ -39,16 +43,21 @@ async def get_chart(
     return await make_chart(gateway, patient_id, hours, until)
 
 
-@get("/api/alarm-review", action="view")
+@get("/api/alarm-review", action="view", reach="filters")
 async def get_review(
-    gateway: TheGateway, ward: Ward = None, days: Days = 7, since: When = None, until: When = None
+    gateway: TheGateway,
+    sight: TheSight,
+    ward: Ward = None,
+    days: Days = 7,
+    since: When = None,
+    until: When = None,
 ) -> Review:
     """Count and time the alarms of the `days` before `until`, or of those from `since`."""
-    return await make_review(gateway, ward, days, since, until)
+    return await make_review(gateway, sight, ward, days, since, until)
 
 
-async def make_handover(gateway: Gateway, ward: str | None, hours: float) -> Handover:
-    sources, tiles = await Sources.of(gateway), gateway.board.ward().tiles
+async def make_handover(gateway: Gateway, sight: Sight, ward: str | None, hours: float) -> Handover:
+    sources, tiles = await _within(gateway, sight), gateway.board.ward().tiles
     return await asyncio.to_thread(handover, sources, tiles, gateway.started, ward, hours)
 
 
@@ -58,14 +67,24 @@ async def make_chart(gateway: Gateway, patient_id: str, hours: float, until: str
 
 
 async def make_review(
-    gateway: Gateway, ward: str | None, days: float, since: str | None, until: str | None
+    gateway: Gateway,
+    sight: Sight,
+    ward: str | None,
+    days: float,
+    since: str | None,
+    until: str | None,
 ) -> Review:
-    sources = await Sources.of(gateway)
+    sources = await _within(gateway, sight)
     end = min(seconds(until, sources.now), sources.now)
     start = seconds(since, end - days * DAY)
     if not 0 < end - start <= LONGEST_REVIEW_DAYS * DAY:
         raise InvalidError(f"since must be before until, by {LONGEST_REVIEW_DAYS} days at most")
-    return await asyncio.to_thread(review, sources, ward, start, end)
+    return await asyncio.to_thread(review, sources, ward, start, end, sight.alarm)
+
+
+async def _within(gateway: Gateway, sight: Sight) -> Sources:
+    sources = await Sources.of(gateway)
+    return replace(sources, patients={each.id: each for each in sight.patients()})
 
 
 ROUTES = [get_handover, get_chart, get_review]

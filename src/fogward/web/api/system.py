@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from fogward.domain.errors import NotFoundError
 from fogward.gateway.views import Status, Ward
-from fogward.web.api.common import Body, Caller, TheGateway
+from fogward.web.api.common import Body, Caller, TheGateway, TheSight
 
 
 class RetentionChange(Body):
@@ -22,7 +22,7 @@ async def health(gateway: TheGateway) -> Response[dict[str, bool]]:
     return Response(parts, status_code=200 if all(parts.values()) else 503)
 
 
-@get("/api/status", action="view")
+@get("/api/status", action="view", reach="no_patients")
 async def status(gateway: TheGateway) -> Status:
     return gateway.status()
 
@@ -36,9 +36,9 @@ async def set_retention(
     return await gateway.saved(gateway.status())
 
 
-@get("/api/ward", action="view")
-async def ward(gateway: TheGateway) -> Ward:
-    return gateway.board.ward()
+@get("/api/ward", action="view", reach="filters")
+async def ward(gateway: TheGateway, sight: TheSight) -> Ward:
+    return sight.ward(gateway.board.ward())
 
 
 @get("/ca.pem", action="enter", media_type="application/x-pem-file")

@@ -46,7 +46,7 @@ class DifferenceView(Struct, kw_only=True):
     by: str | None
 
 
-@get("/api/hub/check", action="view", own=True)
+@get("/api/hub/check", action="view", reach="no_patients", own=True)
 async def get_check(gateway: TheGateway) -> CheckState:
     """Say how the last comparison with the hub's copy came out."""
     return _state(gateway)

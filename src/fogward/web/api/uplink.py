@@ -20,7 +20,7 @@ class Enrolling(Capping, kw_only=True):
     code: Name
 
 
-@get(HUB, action="view")
+@get(HUB, action="view", reach="no_patients")
 async def sync_state(gateway: TheGateway) -> SyncState:
     """Say how sync stands: the link, the last confirmed batch and the backlog."""
     return await gateway.uplink.state()

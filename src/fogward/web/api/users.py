@@ -1,16 +1,18 @@
 """Users, wall displays and API tokens."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from litestar import delete, get, patch, post
 from litestar.params import FromPath, FromQuery, JSONBody
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import replace
 
+from fogward.domain.errors import InvalidError
 from fogward.domain.records import Credential, Role, User
 from fogward.domain.sign_in import Method
 from fogward.gateway.gateway import Gateway
+from fogward.hub.hub import Hub
 from fogward.security import staff
 from fogward.web.api.common import (
     DEFAULT_LIMIT,
@@ -23,6 +25,7 @@ from fogward.web.api.common import (
     TheGateway,
     page_by_id,
 )
+from fogward.web.api.emergencies import AnyHub
 from fogward.web.api.sessions import Password
 
 USER = "/api/users/{user_id:str}"
@@ -31,7 +34,16 @@ UserRole = Literal["admin", "clinician", "viewer", "officer"]
 State = Literal["active", "invited", "token only", "locked out", "disabled"]
 
 
-class NewUser(Body, kw_only=True):
+Names = Annotated[tuple[Name, ...], Meta(min_length=1, max_length=1000)]
+
+
+class Limited(Body, kw_only=True):
+    wards: Names | None = None
+    sites: Names | None = None
+    """Wards by name, and at a hub sites by id. Null is no limit."""
+
+
+class NewUser(Limited, kw_only=True):
     name: Name
     role: UserRole | Literal["display"]
     password: Password | None = None
@@ -40,6 +52,8 @@ class NewUser(Body, kw_only=True):
 class UserEdit(Body, kw_only=True):
     role: UserRole | UnsetType = UNSET
     disabled: bool | UnsetType = UNSET
+    wards: Names | UnsetType | None = UNSET
+    sites: Names | UnsetType | None = UNSET
 
 
 class Reset(Body, kw_only=True):
@@ -48,7 +62,7 @@ class Reset(Body, kw_only=True):
     """Also remove their passkeys and codes. For an admin, only the console may."""
 
 
-class NewToken(Body, kw_only=True):
+class NewToken(Limited, kw_only=True):
     name: Name
     role: UserRole
 
@@ -58,6 +72,8 @@ class UserView(Struct, kw_only=True):
     name: str
     role: Role
     disabled: bool
+    wards: tuple[str, ...] | None
+    sites: tuple[str, ...] | None
     state: State
     """`invited` has a link to follow; `locked out` has no way in until they are reset."""
     screens: int
@@ -74,6 +90,8 @@ class TokenView(Struct, kw_only=True):
     role: Role
     issued: datetime | None
     disabled: bool
+    user_id: str
+    """Its holder, whose role, wards and sites it has."""
 
 
 class Token(Struct):
@@ -95,9 +113,11 @@ async def list_users(
 
 
 @post("/api/users", action="manage_users")
-async def add_user(gateway: TheGateway, who: Caller, data: JSONBody[NewUser]) -> UserView:
+async def add_user(
+    gateway: TheGateway, hub: AnyHub, who: Caller, data: JSONBody[NewUser]
+) -> UserView:
     """Add a person or a wall display. Without a password, the reply has a one-time `link`."""
-    user = await gateway.accounts.add_user(data.name, data.role, data.password, who.name)
+    user = await gateway.accounts.add_user(**_checked(hub, data), by=who.name)
     if data.password is None:
         return await _reply(
             gateway, user.id, staff.reset_by_link(gateway.accounts, user.id, who.name)
@@ -107,10 +127,10 @@ async def add_user(gateway: TheGateway, who: Caller, data: JSONBody[NewUser]) ->
 
 @patch(USER, action="manage_users")
 async def edit_user(
-    gateway: TheGateway, who: Caller, user_id: FromPath[str], data: JSONBody[UserEdit]
+    gateway: TheGateway, hub: AnyHub, who: Caller, user_id: FromPath[str], data: JSONBody[UserEdit]
 ) -> UserView:
-    """Change a role, disable or enable. The last admin can be neither disabled nor demoted."""
-    staff.change(gateway.accounts, user_id, who.name, **data.given())
+    """Change a role or limits, disable or enable. The last admin stays an enabled admin."""
+    staff.change(gateway.accounts, user_id, who.name, **_checked(hub, data))
     return await _reply(gateway, user_id)
 
 
@@ -140,7 +160,12 @@ async def list_tokens(
 ) -> Page[TokenView]:
     views = [
         TokenView(
-            id=token.id, name=user.name, role=user.role, issued=token.issued, disabled=user.disabled
+            id=token.id,
+            name=user.name,
+            role=user.role,
+            issued=token.issued,
+            user_id=user.id,
+            disabled=user.disabled,
         )
         for token in gateway.accounts.in_force()
         if token.kind == "token" and (user := gateway.accounts.users.get(token.holder_id or ""))
@@ -149,10 +174,12 @@ async def list_tokens(
 
 
 @post("/api/tokens", action="manage_users")
-async def add_token(gateway: TheGateway, who: Caller, data: JSONBody[NewToken]) -> Token:
+async def add_token(
+    gateway: TheGateway, hub: AnyHub, who: Caller, data: JSONBody[NewToken]
+) -> Token:
     """Make an API token. It is shown this once."""
     return await gateway.saved(
-        Token(await gateway.accounts.add_token(data.name, data.role, who.name))
+        Token(await gateway.accounts.add_token(**_checked(hub, data), by=who.name))
     )
 
 
@@ -160,6 +187,14 @@ async def add_token(gateway: TheGateway, who: Caller, data: JSONBody[NewToken]) 
 async def revoke_token(gateway: TheGateway, who: Caller, token_id: FromPath[str]) -> None:
     staff.revoke_token(gateway.accounts, token_id, who.name)
     await gateway.saved(None)
+
+
+def _checked(hub: Hub | None, data: Body) -> dict[str, Any]:
+    given = data.given()
+    for site_id in given.get("sites") or ():
+        if hub is None or hub.members.all.get(site_id) is None:
+            raise InvalidError(f"sites takes the ids of a hub's sites, and not {site_id!r:.60}")
+    return given
 
 
 async def _reply(gateway: Gateway, user_id: str, secret: str | None = None) -> UserView:
@@ -183,6 +218,8 @@ def _view(gateway: Gateway, user: User, held: list[Credential]) -> UserView:
         name=user.name,
         role=user.role,
         disabled=user.disabled,
+        wards=user.wards,
+        sites=user.sites,
         state=state,
         screens=screens,
         factors=gateway.factors.methods(user.id),

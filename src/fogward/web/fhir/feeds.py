@@ -10,7 +10,6 @@ from fogward.domain.records import R
 from fogward.gateway.corrections import in_error
 from fogward.gateway.gateway import Gateway
 from fogward.gateway.reports.sources import Sources
-from fogward.security.accounts import Principal
 from fogward.store import scans
 from fogward.store.rows import millis
 from fogward.web.fhir.elements import IN_ERROR, Json
@@ -37,7 +36,9 @@ class Asking:
 
     gateway: Gateway
     sources: Sources
-    who: Principal
+    within: frozenset[str] | None
+    """The patients whom the caller may see. None stands for everyone."""
+    may_locate: bool
     base: str
     """The address of `/fhir`, as the caller reached it."""
 

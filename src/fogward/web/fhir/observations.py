@@ -107,7 +107,7 @@ def observation(shared: Json, origin: Json, number: int, time: int, delay: int) 
 
 def readings(scope: Scope) -> Iterator[Found]:
     origin = origins(scope)
-    withheld = () if scope.asking.who.may("view_position") else _POSITION
+    withheld = () if scope.asking.may_locate else _POSITION
     wanted = {
         code: each
         for code, each in _SINGLES.items()

@@ -34,6 +34,8 @@ class Page(NamedTuple):
 
 class Results:
     def __init__(self, asking: Asking, search: Search) -> None:
+        if asking.within is not None:
+            search.keep_to(asking.within)
         if search.cursor:
             # The risk of sepsis is timed by the newest reading, and must not move between pages.
             asking = replace(asking, sources=replace(asking.sources, now=search.cursor.began))

@@ -12,7 +12,8 @@ from litestar.response import Stream
 from fogward.domain.errors import InvalidError, NotFoundError, TooLargeError
 from fogward.domain.time import moment
 from fogward.gateway.reports.sources import Sources
-from fogward.web.access import site_of
+from fogward.gateway.sight import Sight
+from fogward.web.access import may_locate, site_of
 from fogward.web.api.common import Request, TheGateway
 from fogward.web.csv_export import download
 from fogward.web.fhir import replies
@@ -31,18 +32,18 @@ def is_fhir(path: str) -> bool:
     return f"{path}/".startswith(f"{ROOT}/")
 
 
-@get(f"{ROOT}/metadata", action="view")
+@get(f"{ROOT}/metadata", action="view", reach="no_patients")
 async def metadata(request: Request, gateway: TheGateway) -> Response[bytes]:
     _pairs(request)
     return replies.reply(replies.capabilities(_base(request), gateway.started))
 
 
-@get(f"{ROOT}/{{kind:str}}", action="view")
+@get(f"{ROOT}/{{kind:str}}", action="export", reach="filters")
 async def search(request: Request, kind: FromPath[str]) -> Response[bytes]:
     return await _searched(request, kind_named(kind), _pairs(request))
 
 
-@post(f"{ROOT}/{{kind:str}}/_search", action="view", status_code=200)
+@post(f"{ROOT}/{{kind:str}}/_search", action="export", reach="filters", status_code=200)
 async def search_by_form(request: Request, kind: FromPath[str]) -> Response[bytes]:
     known, body = kind_named(kind), await request.body()
     if body and request.content_type[0] != _FORM:
@@ -50,7 +51,7 @@ async def search_by_form(request: Request, kind: FromPath[str]) -> Response[byte
     return await _searched(request, known, _pairs(request, body))
 
 
-@get(f"{ROOT}/{{kind:str}}/{{resource_id:str}}", action="view")
+@get(f"{ROOT}/{{kind:str}}/{{resource_id:str}}", action="export", reach="filters")
 async def read(
     request: Request, kind: FromPath[str], resource_id: FromPath[str]
 ) -> Response[bytes]:
@@ -63,7 +64,7 @@ async def read(
     raise NotFoundError(f"there is no {kind} with the id {resource_id!r:.60}")
 
 
-@get(f"{ROOT}/{{kind:str}}/{{resource_id:str}}/{{part:str}}", action="view")
+@get(f"{ROOT}/{{kind:str}}/{{resource_id:str}}/{{part:str}}", action="export", reach="filters")
 async def of_a_patient(
     request: Request, kind: FromPath[str], resource_id: FromPath[str], part: FromPath[str]
 ) -> Response[Any]:
@@ -87,8 +88,10 @@ async def of_a_patient(
 
 
 async def _asking(request: Request) -> Asking:
-    gateway = site_of(request)
-    return Asking(gateway, await Sources.of(gateway), request.state.principal, _base(request))
+    gateway, who = site_of(request), request.state.principal
+    sources, sight = await Sources.of(gateway), Sight(gateway, who.reach)
+    within = None if sight.whole else frozenset(each.id for each in sight.patients())
+    return Asking(gateway, sources, within, may_locate(request, who), _base(request))
 
 
 async def _searched(request: Request, kind: Kind, pairs: Pairs) -> Response[bytes]:

@@ -33,5 +33,8 @@ def visible(hub: Hub, who: Principal, site_id: str) -> str:
 
 
 def sites_of(hub: Hub, who: Principal) -> list[str]:
-    """Return the ids of the sites that a user of the hub may see."""
-    return [member.id for member in hub.members.all]
+    """Return the ids of the sites that a user of the hub may see, if only for one patient."""
+    reach = who.reach
+    return [
+        each.id for each in hub.members.all if reach.has_site(each.id) or each.id in reach.opened_at
+    ]

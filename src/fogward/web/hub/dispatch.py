@@ -15,6 +15,7 @@ from litestar.handlers import BaseRouteHandler
 from litestar.middleware import ASGIMiddleware
 from litestar.response.base import ASGIResponse
 from litestar.types import ASGIApp, Receive, Scope, Send
+from msgspec.structs import replace
 
 from fogward.domain.errors import (
     ConflictError,
@@ -28,7 +29,7 @@ from fogward.gateway.uplink.link import LinkError
 from fogward.hub.hub import Hub
 from fogward.security.accounts import Principal
 from fogward.security.roles import THROUGH_THE_HUB
-from fogward.web import access
+from fogward.web import access, reach
 from fogward.web.api.common import Request
 from fogward.web.fhir.routes import MOST_QUERY_BYTES
 from fogward.web.headers import INERT
@@ -74,8 +75,10 @@ class Dispatch(ASGIMiddleware):
         if _NEVER_A_SITES.fullmatch(request.url.path):
             return await next_app(scope, receive, send)
         site_id = request.state.site_id = self._site_of(request, who, await _form_of(request))
-        reading = request.method in ("GET", "HEAD") or handler.opt["action"] == "view"
+        reading = request.method in ("GET", "HEAD") or handler.opt["action"] in ("view", "export")
         if site_id and (not reading or _NOT_IN_A_COPY.fullmatch(request.url.path)):
+            if who.reach.limited:  # The gateway checks again, against what it knows now.
+                await reach.check(request, handler, who, await self._hub.view(site_id))
             return await (await self._pass_on(request, who, site_id))(scope, receive, send)
         if site_id:
             request.state.view = await self._hub.view(site_id)
@@ -93,16 +96,18 @@ class Dispatch(ASGIMiddleware):
         for record_id in (*named, *map(str, connection.path_params.values())):
             if found := self._hub.catalogue.find(record_id):
                 if found[0] not in visible:
-                    raise NotFoundError(f"there is nothing with the id {record_id!r:.60}")
+                    connection.state.site_id = found[0]
+                    raise reach.OutOfReachError
                 return found[0]
         if site_id and site_id not in visible:
             raise NotFoundError(f"there is no site with the id {site_id!r:.60}")
         if named or _OWN_PATHS.fullmatch(connection.url.path):
             # An alarm that no site has may be the hub's own. Anything else is not found there.
             return None if "alarm_id" in given else site_id
-        if site_id is None and len(visible) != 1:
+        own = list(filter(who.reach.has_site, visible))
+        if site_id is None and len(own) != 1:
             raise InvalidError("a hub holds many sites; name one with ?site=ID, from /api/sites")
-        return site_id or visible[0]
+        return site_id or own[0]
 
     async def _pass_on(self, request: Request, who: Principal, site_id: str) -> ASGIResponse:
         asking = Asking(
@@ -111,7 +116,7 @@ class Dispatch(ASGIMiddleware):
             query=request.url.query,
             headers=[("content-type", request.headers.get("content-type", "application/json"))],
             body=await request.body(),
-            by=Asker(who.id, who.name, who.role),
+            by=Asker(who.id, who.name, who.role, who.reach.at(site_id), access.on_display(request)),
         )
         record_id = request.path_params.get("alarm_id") or request.path_params.get("patient_id")
         if record_id and _CAN_WAIT.fullmatch(f"{asking.method} {asking.path}"):
@@ -129,6 +134,8 @@ class Dispatch(ASGIMiddleware):
         if self._hub.members.all[site_id].digest is None:
             raise ConflictError("that site's gateway has been revoked, so nothing can reach it")
         assert asking.by is not None
+        # Others read an order, and must not learn from it whom else its asker has opened.
+        opened = asking.by.reach.opened & {found[2]}
         order = Order(
             site_id=site_id,
             patient_id=found[2],
@@ -138,7 +145,7 @@ class Dispatch(ASGIMiddleware):
             path=asking.path,
             query=asking.query,
             body=_checked(asking.body),
-            by=asking.by,
+            by=replace(asking.by, reach=replace(asking.by.reach, opened=opened)),
             time=self._hub.own.clock.moment(),
         )
         outcome = await self._hub.orders.place(order, self._hub.site(site_id))

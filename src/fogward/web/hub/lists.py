@@ -2,15 +2,19 @@
 
 import asyncio
 import heapq
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Literal
 
 from litestar import get
 from litestar.params import FromQuery, QueryParameter
 from msgspec.structs import asdict
 
-from fogward.domain.records import Alarm, AlarmState, Device, Patient
+from fogward.domain.records import Alarm, AlarmState, Device, Patient, R
 from fogward.gateway.views import DeviceView
+from fogward.hub.catalogue import holding
 from fogward.hub.hub import Hub
+from fogward.hub.overview import within
 from fogward.security.accounts import Principal
 from fogward.web.api.common import (
     DEFAULT_LIMIT,
@@ -18,6 +22,8 @@ from fogward.web.api.common import (
     Limit,
     Page,
     Request,
+    TheSight,
+    keeping,
     page,
     read_cursor,
     time_cursor,
@@ -29,7 +35,7 @@ _STAYS = {
     "discharged": "body ->> 'discharged' IS NOT NULL",
     "all": "TRUE",
 }
-_SEARCHED = "concat(body ->> 'name', ' ', body ->> 'record_number')"
+_BATCH = 100
 
 
 class SitePatient(Patient, frozen=True, kw_only=True):
@@ -47,7 +53,7 @@ class SiteAlarm(Alarm, frozen=True, kw_only=True):
     """None on the hub's own alarms."""
 
 
-@get("/api/patients", action="view", own=True)
+@get("/api/patients", action="view", reach="filters", own=True)
 async def list_patients(
     request: Request,
     hub: TheHub,
@@ -60,12 +66,15 @@ async def list_patients(
     after: FromQuery[str | None] = None,
 ) -> Page[SitePatient]:
     """List patients. Each word of `search` must be in the name or the record number."""
-    words = {f"word{n}": _in_any_case(word) for n, word in enumerate(search.split())}
-    tests = [_STAYS[which], "body ->> 'merged_into' IS NULL"]
-    where = " AND ".join([*tests, *(f"{_SEARCHED} GLOB :{name}" for name in words)])
+    holds, words = holding(search, ("name", "record_number"))
+    where = f"{_STAYS[which]} AND body ->> 'merged_into' IS NULL AND {holds}"
     sites = _wanted(request, hub, who)
+
+    def shown(found: list[tuple[str, Patient]]) -> list[tuple[str, Patient]]:
+        return [(site, each) for site, each in found if who.reach.at(site).sees(each)]
+
     found = await asyncio.to_thread(
-        lambda: hub.catalogue.by_id(Patient, sites, after or "", limit + 1, where, **words)
+        lambda: _first(hub, Patient, sites, after or "", limit + 1, shown, where, **words)
     )
     patients = [
         SitePatient(**asdict(each), site_id=site, site=hub.members.all[site].name)
@@ -74,7 +83,7 @@ async def list_patients(
     return page(request, patients, limit, lambda each: each.id)
 
 
-@get("/api/devices", action="view", own=True)
+@get("/api/devices", action="view", reach="filters", own=True)
 async def list_devices(
     request: Request,
     hub: TheHub,
@@ -82,8 +91,9 @@ async def list_devices(
     limit: Limit = DEFAULT_LIMIT,
     after: FromQuery[str | None] = None,
 ) -> Page[SiteDevice]:
+    sites, shown = _wanted(request, hub, who), partial(within, hub, who.reach)
     found = await asyncio.to_thread(
-        hub.catalogue.by_id, Device, _wanted(request, hub, who), after or "", limit + 1
+        lambda: _first(hub, Device, sites, after or "", limit + 1, shown)
     )
     devices = []
     for site_id in {site for site, _ in found}:
@@ -97,11 +107,12 @@ async def list_devices(
     return page(request, devices, limit, lambda each: each.id)
 
 
-@get("/api/alarms", action="view", own=True)
+@get("/api/alarms", action="view", reach="filters", own=True)
 async def list_alarms(
     request: Request,
     hub: TheHub,
     who: Caller,
+    sight: TheSight,
     patient_id: FromQuery[str | None] = None,
     which: Annotated[AlarmState | Literal["all"] | None, QueryParameter(name="state")] = None,
     limit: Limit = DEFAULT_LIMIT,
@@ -131,7 +142,10 @@ async def list_alarms(
     pairs = [pair for current in wanted for pair in await asyncio.to_thread(found, current)]
     newest = heapq.nlargest(limit + 1, pairs, key=lambda pair: (pair[1].started, pair[1].id))
     alarms = [SiteAlarm(**asdict(alarm), site_id=site) for site, alarm in newest]
-    return page(request, alarms, limit, lambda alarm: time_cursor(alarm.started, alarm.id))
+    whole = page(request, alarms, limit, lambda alarm: time_cursor(alarm.started, alarm.id))
+    at_sites = [(each.site_id, each) for each in whole.items if each.site_id]
+    ids = {each.id for _, each in await asyncio.to_thread(within, hub, who.reach, at_sites)}
+    return keeping(whole, lambda each: each.id in ids if each.site_id else sight.alarm(each))
 
 
 def _wanted(request: Request, hub: Hub, who: Principal) -> list[str]:
@@ -139,14 +153,24 @@ def _wanted(request: Request, hub: Hub, who: Principal) -> list[str]:
     return [visible(hub, who, named)] if named else sites_of(hub, who)
 
 
-def _in_any_case(word: str) -> str:
-    """Return a GLOB pattern, since SQLite's LIKE knows the cases of English letters only."""
-
-    def either(letter: str) -> str:
-        cases = {each for each in (letter, letter.lower(), letter.upper()) if len(each) == 1}
-        return f"[{''.join(cases)}]" if len(cases) > 1 or letter in "*?[" else letter
-
-    return f"*{''.join(map(either, word))}*"
+def _first(
+    hub: Hub,
+    kind: type[R],
+    sites: list[str],
+    after: str,
+    most: int,
+    shown: Callable[[list[tuple[str, R]]], list[tuple[str, R]]],
+    where: str = "TRUE",
+    **words: str,
+) -> list[tuple[str, R]]:
+    """Read on until a page is full, as its last id goes into `next` and must be one in reach."""
+    kept: list[tuple[str, R]] = []
+    while len(kept) < most and (
+        found := hub.catalogue.by_id(kind, sites, after, max(most, _BATCH), where, **words)
+    ):
+        kept += shown(found)
+        after = found[-1][1].id
+    return kept[:most]
 
 
 ROUTES = [list_patients, list_devices, list_alarms]

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
@@ -13,6 +14,7 @@ from msgspec.structs import asdict
 from fogward.domain.errors import FogwardError, NotFoundError, UnavailableError
 from fogward.gateway.board import trace
 from fogward.gateway.gateway import Gateway
+from fogward.gateway.sight import Sight
 from fogward.gateway.uplink.calls import WATCH, Watching
 from fogward.gateway.uplink.sender import WATCHED_S
 from fogward.gateway.views import Alarms, Sweep, Trace, Ward
@@ -20,8 +22,8 @@ from fogward.hub.hub import Hub
 from fogward.hub.overview import Overview, PlacedAlarm
 from fogward.hub.site import HubSite
 from fogward.security.accounts import Principal
-from fogward.web import access
-from fogward.web.api.live import HEARTBEAT_S, Screen, WebSocket, encode, stream
+from fogward.web import reach
+from fogward.web.api.live import HEARTBEAT_S, Screen, WebSocket, encode, stream, user_of
 from fogward.web.api.locked import Locked, nameless
 from fogward.web.hub.common import TheHub, named_site, overview_of, sites_of, visible
 
@@ -50,7 +52,7 @@ class CopiedWard(Ward, kw_only=True, tag="ward"):
     copy: CopyState
 
 
-@websocket("/api/live", action="view", while_locked=True)
+@websocket("/api/live", action="view", reach="filters", while_locked=True)
 async def live(socket: WebSocket, hub: TheHub) -> None:
     """With `site`, what that gateway's own stream would say. Without, every site's alarms."""
     site_id, overview = named_site(socket), overview_of(socket)
@@ -65,9 +67,10 @@ async def _while_locked(
     if site_id and site_id in sites_of(hub, who):
         with suppress(NotFoundError):  # The hub may hold no copy yet.
             view = await hub.view(site_id)
-            return nameless(view, view.alarms.open(), in_touch=hub.site(site_id).in_touch)
+            alarms = Sight(view, who.reach).alarms(view.alarms.open())
+            return nameless(view, alarms, in_touch=hub.site(site_id).in_touch)
     await overview.refresh()
-    return nameless(hub.own, overview.alarms(sites_of(hub, who))[0])
+    return nameless(hub.own, overview.alarms(sites_of(hub, who), who.reach)[0])
 
 
 async def _every_site(hub: Hub, overview: Overview, socket: WebSocket, screen: Screen) -> None:
@@ -75,10 +78,12 @@ async def _every_site(hub: Hub, overview: Overview, socket: WebSocket, screen: S
     while True:
         who = _user(socket)
         await overview.refresh()
-        news = overview.version, screen.wanted
+        news = overview.version, screen.wanted, who.reach
         if news != seen or clock.steady() - beat >= HEARTBEAT_S:
             seen, beat = news, clock.steady()
-            if (found := overview.alarms(sites_of(hub, who), screen.wanted.site)) != sent:
+            if (
+                found := overview.alarms(sites_of(hub, who), who.reach, screen.wanted.site)
+            ) != sent:
                 alarms, left_out = sent = found
                 message = EveryAlarm(time=clock.moment(), alarms=alarms, left_out=left_out)
                 await socket.send_text(encode(message))
@@ -112,7 +117,8 @@ async def _send_copy(
         seen, beat = news, clock.steady()
         view = await hub.view(visible(hub, who, site.id))
         await overview.refresh()
-        if (alarms := view.alarms.open()) != sent:
+        sight = Sight(view, who.reach)
+        if (alarms := sight.alarms(view.alarms.open())) != sent:
             sent = alarms
             await socket.send_text(encode(Alarms(time=view.clock.moment(), alarms=alarms)))
         copy = CopyState(
@@ -120,15 +126,17 @@ async def _send_copy(
             age_s=site.confirmed and round(max(0.0, clock.now() - site.confirmed), 1),
             behind_s=site.standing.behind_s,
             orders_waiting=len(hub.orders.waiting(site.id)),
-            sounding_elsewhere=overview.sounding_beyond(site.id, sites_of(hub, who)),
+            sounding_elsewhere=overview.sounding_beyond(site.id, sites_of(hub, who), who.reach),
         )
         # With no readings the screen shows its values as out of date, and alarms still reach it.
         with suppress(UnavailableError):
-            await socket.send_text(encode(CopiedWard(**asdict(view.board.ward()), copy=copy)))
+            ward = sight.ward(view.board.ward())
+            await socket.send_text(encode(CopiedWard(**asdict(ward), copy=copy)))
             until = view.clock.now() - _ECG_LAG_S
             since, played = max(played, until - 2 * HEARTBEAT_S), until
-            if screen.wanted.ecg and site.in_touch and since < until:
-                traces = await asyncio.to_thread(_traces, view, screen.wanted.ecg, since, until)
+            wanted = list(filter(sight.patient, screen.wanted.ecg))
+            if wanted and site.in_touch and since < until:
+                traces = await asyncio.to_thread(_traces, view, wanted, since, until)
                 await socket.send_text(encode(Sweep(traces=traces)))
         await asyncio.sleep(_LOOK_S)
 
@@ -143,10 +151,8 @@ async def _ask_for_ecg(site: HubSite, screen: Screen) -> None:
 
 
 def _user(socket: WebSocket) -> Principal:
-    """A session can end while a page is open."""
-    who = access.check(socket, socket.route_handler)
-    assert who is not None
-    return who
+    who = user_of(socket)
+    return replace(who, reach=reach.of_screen(socket, who))
 
 
 def _traces(view: Gateway, patient_ids: Iterable[str], since: float, until: float) -> list[Trace]:

@@ -11,13 +11,14 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from fogward.domain.errors import NotFoundError
+from fogward.domain.reach import Reach
 from fogward.domain.records import URGENCY, Patient, Priority
 from fogward.domain.sync import Fault, Order
 from fogward.domain.time import moment
 from fogward.gateway.archive import TLS_FOLDER
 from fogward.gateway.uplink.dialling import fingerprint
 from fogward.hub.hub import Hub
-from fogward.hub.overview import Overview
+from fogward.hub.overview import Overview, within
 from fogward.web.api.common import (
     DEFAULT_LIMIT,
     Body,
@@ -79,7 +80,7 @@ class WaitingOrder(Order, frozen=True, kw_only=True):
     """The patient's name."""
 
 
-@get("/api/sites", action="view")
+@get("/api/sites", action="view", reach="filters")
 async def list_sites(
     request: Request,
     hub: TheHub,
@@ -91,7 +92,7 @@ async def list_sites(
     return page(request, await _views(request, hub, ids), limit, lambda each: each.id)
 
 
-@get("/api/overview", action="view", own=True)
+@get("/api/overview", action="view", reach="filters", own=True)
 async def worst_sites(
     request: Request, hub: TheHub, who: Caller, search: Search = "", limit: Limit = 50
 ) -> Worst:
@@ -100,31 +101,32 @@ async def worst_sites(
     await overview.refresh(at_once=True)
     health = {each: _health(hub, each) for each in sites_of(hub, who)}
     ids = [each for each in health if search.casefold() in hub.members.all[each].name.casefold()]
-    ids.sort(key=lambda each: _badness(hub, overview, each, health[each]))
+    ids.sort(key=lambda each: _badness(hub, overview, each, health[each], who.reach))
     items = await _views(request, hub, ids[:limit])
     return Worst(items=items, matching=len(ids), health=dict(Counter(health.values())))
 
 
-@get(SITE, action="view")
+@get(SITE, action="view", reach="filters")
 async def get_site(request: Request, hub: TheHub, who: Caller, site_id: FromPath[str]) -> SiteView:
     return (await _views(request, hub, [visible(hub, who, site_id)]))[0]
 
 
-@get(f"{SITE}/orders", action="view")
+@get(f"{SITE}/orders", action="view", reach="filters")
 async def list_orders(hub: TheHub, who: Caller, site_id: FromPath[str]) -> Page[WaitingOrder]:
     """List the changes that wait for the site's gateway, oldest first."""
-    orders = hub.orders.waiting(visible(hub, who, site_id))
+    waiting = [(site_id, each) for each in hub.orders.waiting(visible(hub, who, site_id))]
+    orders = [each for _, each in await asyncio.to_thread(within, hub, who.reach, waiting)]
     ids = [each.patient_id for each in orders if each.patient_id]
     patients = await asyncio.to_thread(hub.catalogue.of_ids, Patient, ids)
     names: dict[str | None, str] = {each.id: each.name for _, each in patients}
     return Page([WaitingOrder(**asdict(e), patient=names.get(e.patient_id)) for e in orders])
 
 
-@get("/api/orders/{order_id:str}", action="view")
+@get("/api/orders/{order_id:str}", action="view", reach="filters")
 async def get_order(hub: TheHub, who: Caller, order_id: FromPath[str]) -> Order:
     await hub.own.store.log.settled()
     order = hub.own.store.queries.record(Order, order_id)
-    if order is None or order.site_id not in sites_of(hub, who):
+    if order is None or not within(hub, who.reach, [(order.site_id, order)]):
         raise NotFoundError(f"there is no order with the id {order_id!r:.60}")
     return order
 
@@ -150,11 +152,16 @@ async def _views(request: Request, hub: Hub, ids: list[str]) -> list[SiteView]:
     overview = overview_of(request)
     await overview.refresh(at_once=True)
     admitted = await asyncio.to_thread(overview.admitted, ids)
-    return [_view(hub, overview, each, admitted.get(each, 0)) for each in ids]
+    reach = request.state.principal.reach
+    return [_view(hub, overview, each, admitted.get(each, 0), reach) for each in ids]
 
 
-def _view(hub: Hub, overview: Overview, site_id: str, patients: int) -> SiteView:
-    member, site, counts = hub.members.all[site_id], hub.site(site_id), overview.counts(site_id)
+def _view(hub: Hub, overview: Overview, site_id: str, patients: int, reach: Reach) -> SiteView:
+    member, site, counts = (
+        hub.members.all[site_id],
+        hub.site(site_id),
+        overview.counts(site_id, reach),
+    )
     return SiteView(
         id=site_id,
         name=member.name,
@@ -172,7 +179,7 @@ def _view(hub: Hub, overview: Overview, site_id: str, patients: int) -> SiteView
         orders_waiting=len(hub.orders.waiting(site_id)),
         patients=patients,
         alarms={priority: counts[priority] for priority in URGENCY},
-        unanswered=overview.unanswered(site_id),
+        unanswered=overview.unanswered(site_id, reach),
     )
 
 
@@ -187,9 +194,11 @@ def _health(hub: Hub, site_id: str) -> Health:
     return "behind" if site.standing.behind_s > _BEHIND_S else "working"
 
 
-def _badness(hub: Hub, overview: Overview, site_id: str, health: Health) -> tuple[object, ...]:
+def _badness(
+    hub: Hub, overview: Overview, site_id: str, health: Health, reach: Reach
+) -> tuple[object, ...]:
     """A site that cannot be seen comes after only those with a high-priority alarm."""
-    counts = overview.counts(site_id)
+    counts = overview.counts(site_id, reach)
     return (
         health == "revoked",
         -counts["high"],

@@ -15,7 +15,7 @@ class Choice(Body):
     keep: Side
 
 
-@get(f"{SITE}/check", action="view", own=True)
+@get(f"{SITE}/check", action="view", reach="no_patients", own=True)
 async def get_site_check(hub: TheHub, who: Caller, site_id: FromPath[str]) -> CheckState:
     """Say how the last comparison of the site's gateway with its copy came out."""
     return _state(hub, visible(hub, who, site_id))

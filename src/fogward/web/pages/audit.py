@@ -1,4 +1,4 @@
-"""The audit log's page."""
+"""The audit log's page, and the review of emergency access."""
 
 from litestar import Response, get
 from litestar.params import FromQuery
@@ -37,4 +37,9 @@ async def audit(
     )
 
 
-ROUTES = [audit]
+@get("/emergencies", action="read_audit", include_in_schema=False)
+async def emergencies(request: Request) -> Response[str]:
+    return render(request, "emergencies.html")
+
+
+ROUTES = [audit, emergencies]

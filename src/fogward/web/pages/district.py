@@ -10,7 +10,7 @@ from fogward.domain.time import DAY, span
 from fogward.gateway.district import alerts, curve, masking, report
 from fogward.gateway.district.picture import picture
 from fogward.gateway.monthly import charts, phrases
-from fogward.web.api.common import Caller, Request, TheGateway
+from fogward.web.api.common import Caller, Request, TheGateway, TheSight
 from fogward.web.api.district import Week, subscribers
 from fogward.web.pages.rendering import render
 
@@ -19,10 +19,10 @@ STALE_S = 2 * DAY
 
 @get("/district", action="view_district", include_in_schema=False)
 async def district(
-    request: Request, gateway: TheGateway, who: Caller, week: Week = None
+    request: Request, gateway: TheGateway, who: Caller, sight: TheSight, week: Week = None
 ) -> Response[str]:
     district, now = gateway.district, gateway.clock.now()
-    shown = await picture(district, week, masked=not who.may("view"))
+    shown = await picture(district, week, masked=not who.sees_everyone)
     places = [each.site for each in shown.sites]
     marks = {"cells": shown.cells, "clusters": shown.clusters, "sites": places}
     return render(
@@ -39,8 +39,8 @@ async def district(
         is_own=district.sites.has,
         limits=district.sites.limits,
         lists=list(district.lists.table),
-        subscribers=subscribers(gateway),
-        contacts=[(each.id, each.name) for each in gateway.messages.directory.contacts],
+        subscribers=subscribers(gateway, sight),
+        contacts=[(each.id, each.name) for each in sight.contacts()],
         day=lambda day: f"{phrases.day(day)} {day.year}",
         ago=lambda time: f"{span(max(1, now - time.timestamp()))} ago",
         stale=lambda time: now - time.timestamp() > STALE_S,

@@ -7,7 +7,7 @@ from fogward.web.api.common import Request
 from fogward.web.pages.rendering import render
 
 
-@get("/messages", action="manage_contacts", include_in_schema=False)
+@get("/messages", action="manage_contacts", reach="no_patients", include_in_schema=False)
 async def messages(request: Request) -> Response[str]:
     return render(request, "messages.html")
 

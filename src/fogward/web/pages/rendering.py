@@ -99,6 +99,7 @@ def render(request: Request, template: str, **context: object) -> Response[str]:
         simulated=gateway.site.simulated,
         user=user,
         at_site=f"?site={member.id}" if member else "",
+        to_review=sum(1 for _ in access.gateway_of(request).accounts.emergencies.unreviewed),
         may=access.controls(request),
         **context,
     )

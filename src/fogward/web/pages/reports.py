@@ -8,9 +8,10 @@ from litestar.params import FromPath
 from fogward.analysis.news2 import PARAMETERS
 from fogward.gateway.gateway import Gateway
 from fogward.gateway.reports.chart import band_of, bands
+from fogward.gateway.sight import Sight
 from fogward.gateway.views import Latest
 from fogward.web.api.chart import When
-from fogward.web.api.common import Request, TheGateway
+from fogward.web.api.common import Request, TheGateway, TheSight
 from fogward.web.api.reports import (
     ChartHours,
     Days,
@@ -24,11 +25,15 @@ from fogward.web.pages.rendering import render
 from fogward.web.pages.wording import Wording
 
 
-@get("/handover", action="view", include_in_schema=False)
+@get("/handover", action="view", reach="filters", include_in_schema=False)
 async def handover(
-    request: Request, gateway: TheGateway, ward: Ward = None, hours: ShiftHours = 12
+    request: Request,
+    gateway: TheGateway,
+    sight: TheSight,
+    ward: Ward = None,
+    hours: ShiftHours = 12,
 ) -> Response[str]:
-    report = await make_handover(gateway, ward, hours)
+    report = await make_handover(gateway, sight, ward, hours)
     return await asyncio.to_thread(
         render,
         request,
@@ -36,7 +41,7 @@ async def handover(
         report=report,
         hours=hours,
         pulse_of=_pulse_of,
-        **_common(gateway, ward),
+        **_common(gateway, sight, ward),
     )
 
 
@@ -44,6 +49,7 @@ async def handover(
 async def chart(
     request: Request,
     gateway: TheGateway,
+    sight: TheSight,
     patient_id: FromPath[str],
     hours: ChartHours = 24,
     until: When = None,
@@ -58,22 +64,28 @@ async def chart(
         patient=gateway.registry.patients[patient_id],
         bands={} if report.unscored else {p: bands(p, report.spo2_scale) for p in PARAMETERS},
         band_of=band_of,
-        **_common(gateway, None),
+        **_common(gateway, sight, None),
     )
 
 
-@get("/alarm-review", action="view", include_in_schema=False)
+@get("/alarm-review", action="view", reach="filters", include_in_schema=False)
 async def alarm_review(
     request: Request,
     gateway: TheGateway,
+    sight: TheSight,
     ward: Ward = None,
     days: Days = 7,
     since: When = None,
     until: When = None,
 ) -> Response[str]:
-    report = await make_review(gateway, ward, days, since, until)
+    report = await make_review(gateway, sight, ward, days, since, until)
     return await asyncio.to_thread(
-        render, request, "alarm-review.html", report=report, days=days, **_common(gateway, ward)
+        render,
+        request,
+        "alarm-review.html",
+        report=report,
+        days=days,
+        **_common(gateway, sight, ward),
     )
 
 
@@ -83,8 +95,8 @@ def _pulse_of(vitals: dict[str, Latest]) -> Latest | None:
     return min(pulses, key=lambda each: (each.state == "expired", each.age_s), default=None)
 
 
-def _common(gateway: Gateway, ward: str | None) -> dict[str, object]:
-    wards = {patient.ward for patient in gateway.registry.patients if patient.ward}
+def _common(gateway: Gateway, sight: Sight, ward: str | None) -> dict[str, object]:
+    wards = {patient.ward for patient in sight.patients() if patient.ward}
     return {
         "say": Wording(gateway.site.zone, gateway.clock.moment()),
         "wards": sorted(wards, key=str.casefold),

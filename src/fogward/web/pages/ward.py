@@ -8,17 +8,17 @@ from fogward.web.api.common import Request
 from fogward.web.pages.rendering import render
 
 
-@get("/", action="view", include_in_schema=False)
+@get("/", action="view", reach="no_patients", include_in_schema=False)
 async def wall(request: Request) -> Response[str]:
     return render(request, "wall.html")
 
 
-@get("/rounds", action="view", include_in_schema=False)
+@get("/rounds", action="view", reach="no_patients", include_in_schema=False)
 async def rounds(request: Request) -> Response[str]:
     return render(request, "rounds.html")
 
 
-@get("/patients", action="view", include_in_schema=False)
+@get("/patients", action="view", reach="no_patients", include_in_schema=False)
 async def patients(request: Request) -> Response[str]:
     return render(request, "patients.html")
 
@@ -30,22 +30,22 @@ async def patient(request: Request, patient_id: FromPath[str]) -> Response[str]:
     return render(request, "patient.html", patient=found, allergies=allergies)
 
 
-@get("/heart-risk", action="view", include_in_schema=False)
+@get("/heart-risk", action="view", reach="no_patients", include_in_schema=False)
 async def heart_risk(request: Request) -> Response[str]:
     return render(request, "heart-risk.html")
 
 
-@get("/fevers", action="view", include_in_schema=False)
+@get("/fevers", action="view", reach="no_patients", include_in_schema=False)
 async def fevers(request: Request) -> Response[str]:
     return render(request, "fevers.html")
 
 
-@get("/devices", action="view", include_in_schema=False)
+@get("/devices", action="view", reach="no_patients", include_in_schema=False)
 async def devices(request: Request) -> Response[str]:
     return render(request, "devices.html")
 
 
-@get("/status", action="view", include_in_schema=False)
+@get("/status", action="view", reach="no_patients", include_in_schema=False)
 async def status(request: Request) -> Response[str]:
     return render(request, "status.html")
 

@@ -35,3 +35,4 @@ const load = loader(
   },
 );
 on("ward", every(REFRESH_S, load));
+on("reach", load);

@@ -70,3 +70,4 @@ filter.addEventListener("input", () => filter.checkValidity() && load());
 filter.addEventListener("submit", (event) => event.preventDefault());
 $("#records-form")?.closest("dialog").addEventListener("close", load);
 on("ward", every(REFRESH_S, load));
+on("reach", load);

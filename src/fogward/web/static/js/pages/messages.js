@@ -106,6 +106,7 @@ const load = loader(
 const showCircles = circleShower(slots($("#defaults")).circles, () => true, load);
 
 on("ward", every(REFRESH_S, load));
+on("reach", load);
 onClick($("#add-channel"), () => editChannel(null, load));
 onClick($("#add-default"), () => editCircle(null, load));
 onClick($("#add-person"), () => editPerson(null, load));

@@ -3,6 +3,7 @@
 import { loader } from "../core/api.js";
 import { $ } from "../core/dom.js";
 import { onClick } from "../core/forms.js";
+import { on } from "../core/live.js";
 import { MINUTE } from "../core/time.js";
 import "../parts/shell.js";
 import { fetchThisPage } from "../parts/this-page.js";
@@ -39,6 +40,7 @@ onClick(report, ({ target }) => {
 });
 // A page may have stood open for hours, and paper is believed.
 onClick($("#print"), () => refresh().then(() => print()));
+on("reach", refresh);
 // Only a report that gives present values ages. A failure is the link's, which has its own alarm.
 if ($("[data-keeps-up]")) {
   setInterval(() => document.hidden || refresh().catch(() => {}), MINUTE * 1000);

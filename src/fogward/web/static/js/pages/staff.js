@@ -8,6 +8,7 @@ import { site } from "../core/site.js";
 import { every, when } from "../core/time.js";
 import { alphabetically, count, joined, sentence } from "../core/words.js";
 import { offerCopy } from "../parts/copy.js";
+import { canBeLimited, limitsText, loadPlaces, openLimits } from "../parts/limits-form.js";
 import { sessionList } from "../parts/sessions.js";
 import "../parts/shell.js";
 import { table } from "../parts/table.js";
@@ -84,7 +85,13 @@ function resetUser(user) {
   openReset(user);
 }
 
+function showLimits(view, user) {
+  fill(view, { limits: limitsText(user) });
+  view.limit.hidden = !canBeLimited(user);
+}
+
 function showState(view, user) {
+  showLimits(view, user);
   const [state, tone] = STATES[user.state];
   fill(view, {
     name: user.name,
@@ -115,6 +122,7 @@ const showPeople = table(
   },
   (view, user) => {
     onClick(view.changeRole, () => changeRole(user()));
+    onClick(view.limit, () => openLimits(user(), load));
     onClick(view.resetUser, () => (isMe(user()) ? openPasswordChange() : resetUser(user())));
     onClick(view.toggle, () =>
       user().disabled ? edit(user(), { disabled: false }).then(load) : disable(user()),
@@ -130,6 +138,7 @@ const showDisplays = table(
     view.revoke.disabled = display.disabled;
   },
   (view, display) => {
+    onClick(view.limit, () => openLimits(display(), load));
     onClick(view.relink, () => relink(display()));
     onClick(view.revoke, () => revokeDisplay(display()));
   },
@@ -138,13 +147,18 @@ const showDisplays = table(
 const showTokens = table(
   $("#tokens"),
   "token-row",
-  (view, token) =>
+  (view, token) => {
+    showLimits(view, token.holder);
     fill(view, {
       name: token.name,
       role: joined(sentence(token.role), token.disabled && "disabled"),
       made: token.issued && when(token.issued),
-    }),
-  (view, token) => onClick(view.revoke, () => revokeToken(token())),
+    });
+  },
+  (view, token) => {
+    onClick(view.limit, () => openLimits(token().holder, load));
+    onClick(view.revoke, () => revokeToken(token()));
+  },
 );
 
 const loadSessions = sessionList("/api/sessions", true);
@@ -152,14 +166,21 @@ let idle;
 
 const load = loader(
   () =>
-    Promise.all([list("/api/users"), list("/api/tokens"), get("/api/idle-lock"), loadSessions()]),
+    Promise.all([
+      list("/api/users"),
+      list("/api/tokens"),
+      get("/api/idle-lock"),
+      loadSessions(),
+      loadPlaces(),
+    ]),
   ([users, tokens, idleLock]) => {
     idle = idleLock;
     setText($("#set-idle"), `Idle lock: ${idle.minutes ? `${idle.minutes} min` : "off"}`);
     users.sort((a, b) => a.disabled - b.disabled || alphabetically(a.name, b.name));
     showPeople(users.filter((user) => user.role !== "display" && user.state !== "token only"));
     showDisplays(users.filter((user) => user.role === "display"));
-    showTokens(tokens);
+    const holderOf = (token) => users.find(({ id }) => id === token.user_id) ?? token;
+    showTokens(tokens.map((token) => ({ ...token, holder: holderOf(token) })));
   },
 );
 

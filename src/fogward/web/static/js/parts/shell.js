@@ -19,6 +19,7 @@ import {
   whoseCause,
 } from "./causes.js";
 import "./link-target.js";
+import { coverage } from "./reach.js";
 import { scope } from "./scope.js";
 import "./user-menu.js";
 
@@ -45,7 +46,8 @@ function linkNotice() {
 
 function notice(cause) {
   if (!cause) {
-    const calm = scope.ward ? `No alarms in ${scope.ward}` : "No alarms";
+    const where = scope.ward ?? coverage();
+    const calm = where ? `No alarms in ${where}` : "No alarms";
     return { title: live.link === "live" ? calm : "Connecting…" };
   }
   if (cause.lead === linkAlarm) return linkNotice();

@@ -68,6 +68,18 @@ function fixEntry(fix, names) {
   return view.root;
 }
 
+/** What stands for the chart of a patient who is beyond a limited user's wards. */
+const ELSEWHERE = "elsewhere";
+
+async function nameAt(path) {
+  try {
+    return (await get(path)).name;
+  } catch (refusal) {
+    if (refusal.status === 403) return "a device now on another ward";
+    throw refusal;
+  }
+}
+
 /** Return the name of each patient and device that the corrections mention, by chart or id. */
 async function namesIn(corrections) {
   const paths = new Map();
@@ -76,7 +88,9 @@ async function namesIn(corrections) {
       paths.set(chart, `/api/patients/${chart.replace("error/", "")}`);
     if (device) paths.set(device, `/api/devices/${device}`);
   }
-  return new Map(await Promise.all([...paths].map(async ([id, at]) => [id, (await get(at)).name])));
+  paths.delete(ELSEWHERE);
+  const named = await Promise.all([...paths].map(async ([id, at]) => [id, await nameAt(at)]));
+  return new Map([[ELSEWHERE, "a patient on another ward"], ...named]);
 }
 
 export const loadPeriods = whileOpen(
