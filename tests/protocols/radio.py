@@ -21,6 +21,7 @@ from bumble.transport.common import AsyncPipeSink
 Properties = gatt.Characteristic.Properties
 NAMES = core.AdvertisingData.COMPLETE_LOCAL_NAME
 SERVICES = core.AdvertisingData.COMPLETE_LIST_OF_16_BIT_SERVICE_CLASS_UUIDS
+MANUFACTURER = core.AdvertisingData.MANUFACTURER_SPECIFIC_DATA
 CONTROL_POINT, CURRENT_TIME = 0x2A52, 0x2A2B
 
 
@@ -205,7 +206,10 @@ class _Scanner(BaseBleakScanner):
     def _heard(self, heard):
         name, address = heard.data.get(NAMES), heard.address.to_string(False)
         uuids = [_text(each) for each in heard.data.get(SERVICES) or []]
-        data = AdvertisementData(name, {}, {}, uuids, None, heard.rssi, ())
+        made = heard.data.get(MANUFACTURER)
+        data = AdvertisementData(
+            name, dict([made] if made else []), {}, uuids, None, heard.rssi, ()
+        )
         device = self.create_or_update_device(address, address, name, None, data)
         self.call_detection_callbacks(device, data)
 

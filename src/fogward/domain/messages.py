@@ -137,6 +137,8 @@ class Climb(Record, frozen=True, kw_only=True):
     tried: tuple[str, ...] = ()
     """The contacts told in this round."""
     round: int = 0
+    put_off: bool = False
+    """Those in `tried` have yet to be told, as their turn went to someone nearer."""
     again: bool = False
     """It is worse, and those already told have yet to hear so."""
     awaiting: tuple[str, ...] = ()

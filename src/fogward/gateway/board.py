@@ -9,7 +9,8 @@ from msgspec.structs import asdict
 from fogward.analysis.tracks import Track
 from fogward.care.alarms import AlarmBook
 from fogward.care.names import namesakes
-from fogward.domain.records import URGENCY, Priority
+from fogward.domain.presence import Near
+from fogward.domain.records import URGENCY, Patient, Priority
 from fogward.domain.time import HOUR, Clock, moment
 from fogward.gateway.beds import place_order
 from fogward.gateway.device_watch import DeviceWatch
@@ -24,6 +25,7 @@ class Board:
         self._monitor, self._alarms, self._clock = monitor, alarms, clock
         self._namesakes: tuple[list[tuple[str, str]], set[str]] = ([], set())
         self.unreachable: Callable[[Iterable[str]], set[str]] = lambda patient_ids: set()
+        self.near: Callable[[Iterable[Patient]], dict[str, Near]] = lambda patients: {}
 
     def ward(self) -> Ward:
         now = self._clock.now()
@@ -37,8 +39,9 @@ class Board:
         alike = self._alike()
         tiles = [_tile(watch, priorities.get(key), key in alike, now) for key, watch in watches]
         alone = self.unreachable(self._monitor.patients)
+        near = self.near(watch.patient for _, watch in watches)
         for tile in tiles:
-            tile.nobody_to_reach = tile.id in alone
+            tile.nobody_to_reach, tile.near = tile.id in alone, near.get(tile.id)
 
         def sickness(tile: Tile) -> tuple[object, ...]:
             urgency = [

@@ -48,6 +48,8 @@ from fogward.gateway.monitor import Monitor
 from fogward.gateway.monthly.mailing import Mailing
 from fogward.gateway.monthly.press import Press
 from fogward.gateway.mqtt_intake import MqttIntake
+from fogward.gateway.presence import Presence
+from fogward.gateway.presence.plan import Plan
 from fogward.gateway.pruner import Pruner
 from fogward.gateway.record.book import RecordBook
 from fogward.gateway.registry import Registry
@@ -191,6 +193,10 @@ class Gateway:
         self.adapters = Adapters(
             Parts(store, self.registry, self.intake, self.alarms, site.zone, clock)
         )
+        plan = Plan(store, self.accounts.users, self.messages.directory.contacts)
+        self.presence = Presence(plan, self.adapters, clock)
+        self.board.near = self.presence.near
+        self.messages.ask_nearest(self.presence.nearest)
         exchange = Exchange(store, self.audit, clock)
         self.messages.answers.on_answer = self.audit.write
         in_force = InForce(store, self.registry, self.accounts, self.alarms, clock)
@@ -298,6 +304,7 @@ class Gateway:
             *filter(None, [self.certificate, self.mdns]),
             *([messages] if len(self.messages.directory.channels) else []),
             *self.adapters.checks(),
+            *self.presence.checks(),
             *self.models.checks(),
             *self.uplink.checks(),
             *(check() for check in self.more_checks),
@@ -343,6 +350,7 @@ class Gateway:
             self.system.review()
             self.accounts.lock_idle()
             self.rotation.tick()
+            self.presence.tick()
             self._counts.append((self.clock.steady(), self.intake.messages))
         if number % (HOUR * TICKS_PER_S) == 0:
             self.monitor.follow_birthdays()
@@ -365,6 +373,7 @@ class Gateway:
             self.fevers.run,
             self.mailing.run,
             self.adapters.run,
+            self.presence.run,
             self.models.restore_all,
             self.uplink.run,
         ]

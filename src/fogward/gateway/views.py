@@ -10,6 +10,7 @@ from fogward.analysis.risk import Risk
 from fogward.analysis.schedule import Due
 from fogward.domain.care import Care, Standby
 from fogward.domain.measures import Value
+from fogward.domain.presence import Near
 from fogward.domain.records import Alarm, Device, Priority, Sex
 
 
@@ -55,6 +56,8 @@ class Tile(Struct, kw_only=True):
     """That of the patient's most urgent open alarm."""
     nobody_to_reach: bool = False
     """Whether an alarm that nobody answers on a screen would reach no one by message."""
+    near: Near | None = None
+    """None where the ward has no receiver for beacons, and always at a hub."""
 
 
 class Ward(Struct, kw_only=True, tag="ward"):

@@ -1,18 +1,25 @@
 """Takes each unanswered alarm up its circle, a contact at a time, and round again."""
 
+import logging
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import timedelta
 
 from msgspec.structs import replace
 
 from fogward.domain.messages import Channel, Climb, Contact, Delivery, Topic
-from fogward.domain.records import URGENCY, Alarm
+from fogward.domain.records import URGENCY, Alarm, Patient
 from fogward.domain.time import Clock
 from fogward.gateway.messages import wording
 from fogward.gateway.messages.directory import Directory
 from fogward.gateway.messages.outbox import Outbox
 from fogward.gateway.messages.topics import followed, reminded
 from fogward.store.store import Store
+
+logger = logging.getLogger(__name__)
+
+Nearest = Callable[[Patient, list[str]], str | None]
+"""Chooses among contacts' ids, if it knows of one who is near the patient."""
 
 MOST_SLOWING = 4
 """Each round takes twice as long as the last, up to this many times the first."""
@@ -39,6 +46,7 @@ class Climbs:
         """The deliveries that are being handed over now, whose words can no longer change."""
         self._waiting: dict[str | None, list[Delivery]] = {}
         self._failing: set[tuple[str, str]] = set()
+        self.nearest: Nearest = lambda patient, contact_ids: None
 
     def follow(self, alarm: Alarm, action: str, *, spot: bool = False) -> bool:
         """Take in an alarm's new version. Return whether that changed anything."""
@@ -140,7 +148,7 @@ class Climbs:
             # All that was told has been answered, or has ended, and these are still untold.
             answered = any(topic.state == "acknowledged" for topic in climb.topics)
             climb = (
-                replace(climb, due=now, tried=(), round=0)
+                replace(climb, due=now, tried=(), round=0, put_off=False)
                 if answered
                 else replace(climb, again=True)
             )
@@ -152,11 +160,47 @@ class Climbs:
             ]
             tried = tuple(contact.id for contact in ladder[: reached + 1])
             due = climb.due if told else now
-            climb = replace(_after(climb, told), tried=tried, again=False, due=due)
+            if nearest := self._nearest(climb, ladder):
+                self._tell(climb, nearest, topics)
+            climb = replace(_after(climb, told), tried=tried, again=False, due=due, put_off=False)
         if now >= climb.due or self._stuck(climb):
-            return self._step(climb, topics)
+            return self._turn(climb, topics)
         self._join(climb)
         return climb
+
+    def _turn(self, climb: Climb, topics: list[Topic]) -> Climb:
+        """Lend the first turn to whoever is nearest. The second then makes up for it."""
+        now, priority = self._clock.moment(), wording.most_urgent(topics)
+        if climb.put_off:
+            first = self._step(replace(climb, tried=(), put_off=False), topics)
+            return self._step(first, topics) if now >= climb.due else first
+        if climb.tried or climb.round:
+            return self._step(climb, topics)
+        ladder = self._directory.ladder(climb.patient_id, priority)
+        if nearest := self._nearest(climb, ladder):
+            usual = next(contact for contact in ladder if self._within_reach(contact))
+            if nearest not in self._within_reach(usual):
+                due = now + timedelta(seconds=self._directory.pace(priority).next_s)
+                told = self._tell(climb, nearest, topics)
+                return replace(_after(climb, told), tried=(usual.id,), put_off=True, due=due)
+        return self._step(climb, topics)
+
+    def _nearest(self, climb: Climb, ladder: list[Contact]) -> Contact | None:
+        """Only those whom the climb would come to anyway are on duty for it."""
+        people = {each.id: each for contact in ladder for each in self._within_reach(contact)}
+        patient = self._directory.patient(climb.patient_id)
+        try:
+            return people.get(self.nearest(patient, list(people)) or "") if patient else None
+        except Exception:
+            logger.exception("The nearest person could not be found, so the circle goes first.")
+            return None
+
+    def _within_reach(self, contact: Contact) -> list[Contact]:
+        return [
+            person
+            for person in self._directory.people(contact)
+            if any(self._works(person.id, each.id) for each in self._directory.channels_of(person))
+        ]
 
     def _step(self, climb: Climb, topics: list[Topic]) -> Climb:
         """Tell the next contact who can be reached, and queue for those on the way who cannot."""
@@ -246,8 +290,11 @@ class Climbs:
         return delivery if wider == delivery else self._outbox.waiting.put(wider, "widened")
 
     def _hopeful(self, delivery: Delivery) -> bool:
-        failing = (delivery.contact_id, delivery.channel_id) in self._failing
-        return not failing and delivery.channel_id not in self._outbox.port_faults
+        return self._works(delivery.contact_id, delivery.channel_id)
+
+    def _works(self, contact_id: str, channel_id: str) -> bool:
+        failing = (contact_id, channel_id) in self._failing
+        return not failing and channel_id not in self._outbox.port_faults
 
     def _stuck(self, climb: Climb) -> bool:
         waiting = {each.id for each in self._waiting[climb.id] if not self._hopeful(each)}

@@ -14,7 +14,7 @@ from fogward.domain.messages import Attachment, Channel, Contact, Delivery
 from fogward.domain.records import Alarm, Patient, Priority
 from fogward.domain.time import MINUTE, Clock
 from fogward.gateway.messages.answers import Answers
-from fogward.gateway.messages.climbs import Climbs
+from fogward.gateway.messages.climbs import Climbs, Nearest
 from fogward.gateway.messages.courier import Courier
 from fogward.gateway.messages.desk import Desk
 from fogward.gateway.messages.directory import Directory
@@ -121,6 +121,9 @@ class Messages:
         contacts = {contact.id: contact for ladder in ladders.values() for contact in ladder}
         reached = {key for key, contact in contacts.items() if self.can_reach(contact)}
         return {key for key, ladder in ladders.items() if not any(c.id in reached for c in ladder)}
+
+    def ask_nearest(self, nearest: Nearest) -> None:
+        self._climbs.nearest = nearest
 
     def has_told(self, alarm: Alarm) -> bool:
         return self._climbs.has_told(alarm.id)

@@ -65,7 +65,7 @@ def reminded(climb: Climb, now: datetime) -> Climb:
 
 
 def _from_the_top(climb: Climb, due: datetime) -> Climb:
-    return replace(climb, due=due, tried=(), round=0, again=False, awaiting=())
+    return replace(climb, due=due, tried=(), round=0, again=False, awaiting=(), put_off=False)
 
 
 def _sounds_afresh(before: Topic, alarm: Alarm, action: str) -> bool:

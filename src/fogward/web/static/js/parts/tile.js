@@ -4,6 +4,7 @@ import { $$, fill, setData, slots, stamp } from "../core/dom.js";
 import { onClick } from "../core/forms.js";
 import { linkIsDown, live } from "../core/live.js";
 import { MARKS, ageText, alarmTitle, bedName, joined, shortLabel } from "../core/words.js";
+import { nearFlag } from "../presence/words.js";
 import { foremost, isSounding, quietText } from "./alarm-state.js";
 import { causesOf } from "./causes.js";
 import { dueness, flagShower, flagsOf, showScore, standbyText } from "./flags.js";
@@ -63,7 +64,8 @@ export function createTile({ id }) {
       namesake: tile.namesake,
     });
     showScore(view, tile);
-    showFlags({ ...flagsOf(tile), limits: tile.own_limits && "Own limits", ...dueFlag(tile) });
+    const limits = tile.own_limits && "Own limits";
+    showFlags({ ...flagsOf(tile), limits, ...dueFlag(tile), ...nearFlag(tile) });
     fill(view, {
       bed: bedName(tile.bed),
       name: tile.name,

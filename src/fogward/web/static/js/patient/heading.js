@@ -8,6 +8,7 @@ import { ageText, joined } from "../core/words.js";
 import { flagShower } from "../parts/flags.js";
 import { allFlagsOf, particulars, placeAndName, placeText } from "../parts/identity.js";
 import { isMine } from "../parts/scope.js";
+import { nearText } from "../presence/words.js";
 import { onPatient, patient, patientId } from "./record.js";
 
 const MERGED = "#merged";
@@ -28,6 +29,7 @@ function show() {
   showFlags({ ...allFlagsOf(tile), comfort: false, unidentified: false });
   fill(heading, {
     name: patient.name,
+    near: nearText(tile),
     bed: discharged ? "Discharged" : placeText(patient),
     about: joined(
       patient.birth_date ? tile && ageText(tile.age) : "Age unknown: adult limits apply",
@@ -35,6 +37,7 @@ function show() {
       `${patient.earlier_stays.length ? "readmitted" : "admitted"} ${when(patient.admitted)}`,
     ),
   });
+  heading.near.hidden = !tile?.near;
   showState("#in-comfort", care.comfort && !discharged);
   showState("#unnamed", patient.unidentified);
   showState("#gone", discharged, discharged && `Discharged ${when(discharged)}.`);
