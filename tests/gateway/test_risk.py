@@ -30,7 +30,7 @@ def observe(gateway, patient, numbers, hours_ago=0):
 
 def import_history(gateway, patient, rows):
     items = [numbers | {"time": gateway.now(-hours * HOUR)} for hours, numbers in rows]
-    gateway.call(gateway.core.intake.history, patient, "vitals", json.dumps(items).encode())
+    gateway.call(gateway.core.intake.entries.history, patient, "vitals", json.dumps(items).encode())
 
 
 def advisory(gateway, patient):

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fogward.gateway.intake import Receipt
 from fogward.gateway.last_messages import SHOWN_BYTES, LastMessages
+from fogward.gateway.receipts import Receipt
 from tests.harness import Harness
 
 

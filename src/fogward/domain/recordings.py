@@ -22,6 +22,9 @@ CHANNELS: dict[Signal, tuple[tuple[str, ...], ...]] = {
 }
 """The sets of channels in which each signal may come, best first, as messages name them."""
 
+SIGNALS: dict[str, Signal] = {signal: signal for signal in CHANNELS}
+"""Each signal, by the kind of message that brings it."""
+
 UNANALYSED: tuple[Signal, ...] = ("eeg", "emg")
 """Stored and shown only. Their `samples` may be a list of up to `MOST_CHANNELS` channels."""
 MOST_CHANNELS = 8

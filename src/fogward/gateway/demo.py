@@ -89,7 +89,7 @@ class Demo:
             for measure, every in ((body.past, 2 * MINUTE), (body.observations, HOUR))
             for ago in range(int(every), int(PAST_S), int(every))
         ]
-        self._gateway.intake.history(patient.id, "vitals", msgspec.json.encode(past))
+        self._gateway.intake.entries.history(patient.id, "vitals", msgspec.json.encode(past))
         return _Bed(device.id, body, _EXTRA.get(name))
 
     def _send(self, bed: _Bed, kind: str, message: dict[str, Any]) -> None:

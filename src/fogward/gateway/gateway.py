@@ -175,7 +175,8 @@ class Gateway:
             store, self.monitor, self.waveforms, self.pruner, self.backups, self.alarms, clock
         )
         self.messages.heartbeat.health = self.health
-        self.intake.doubts_own_clock = self.system.doubts_clock
+        self.intake.timing.doubts_own_clock = self.system.doubts_clock
+        self.intake.timing.set_back = self.system.set_back
         self.code_texts = CodeTexts(self.messages)
         self.factors = FactorBook(
             sittings.factors, self.code_texts.send, self.system.doubts_clock, clock

@@ -2,46 +2,29 @@
 
 import logging
 import math
-from collections.abc import Callable
 from typing import Any
 
-from msgspec import Struct
-
 from fogward.analysis.tracks import NEVER, Source
-from fogward.devices import clocks, payloads, senml
+from fogward.devices import payloads, senml
 from fogward.domain.errors import InvalidError
 from fogward.domain.measures import BATTERY
-from fogward.domain.recordings import CHANNELS, Signal
+from fogward.domain.recordings import SIGNALS, Signal
 from fogward.domain.time import LATE_AFTER, Clock
 from fogward.gateway.device_watch import DeviceWatch
 from fogward.gateway.district.sites import MOST_AT_ONCE, Sites
+from fogward.gateway.entries import Entries
 from fogward.gateway.last_messages import LastMessages
 from fogward.gateway.monitor import Monitor
+from fogward.gateway.receipts import Receipt, Rejection, store_vitals, store_waveform
 from fogward.gateway.registry import Registry
-from fogward.store import waveforms
+from fogward.gateway.timing import Timing
 from fogward.store.log import Log
-from fogward.store.rows import BY_ARRIVAL, CORRECTED, HISTORY, Envelope
+from fogward.store.rows import BY_ARRIVAL, HISTORY, Envelope
 
 logger = logging.getLogger(__name__)
 
-_SIGNALS: dict[str, Signal] = {signal: signal for signal in CHANNELS}
-KINDS = ("vitals", *_SIGNALS)
+KINDS = ("vitals", *SIGNALS, "senml")
 _JOIN_S = 1.0
-_IMPORT_SETTLES_S = 2.0
-
-
-class Rejection(Struct):
-    index: int
-    """The object's position in the message."""
-    cause: str
-
-
-class Receipt(Struct):
-    """What became of a message. Vitals are counted by the number, and waveforms by the object."""
-
-    stored: int
-    duplicates: int
-    rejected: list[Rejection]
 
 
 class Intake:
@@ -53,10 +36,9 @@ class Intake:
         self._log, self._registry, self._monitor, self._clock = log, registry, monitor, clock
         self._sites = sites
         self.messages = 0
-        self.dated: dict[str, float] = {}
-        """The time on each device's last message, by which a backlog is told from a flood."""
         self.last = LastMessages()
-        self.doubts_own_clock: Callable[[], bool] = lambda: False
+        self.timing = Timing(registry)
+        self.entries = Entries(log, registry, monitor, self.timing, clock)
 
     def from_device(
         self, device_id: str, kind: str, payload: bytes, replay: bool = False
@@ -81,17 +63,28 @@ class Intake:
         return self.decoded(device_id, kind, items, payload, replay)
 
     def decoded(
-        self, device_id: str, kind: str, items: list[Any], raw: bytes, replay: bool = False
+        self,
+        device_id: str,
+        kind: str,
+        items: list[Any],
+        raw: bytes,
+        replay: bool = False,
+        *,
+        spot: bool = False,
     ) -> Receipt:
-        """Take the objects that a message was read as, in the form of our own JSON."""
+        """Take the objects that a message was read as, in the form of our own JSON.
+
+        `spot` vitals are single readings, even from a continuous device, as from its memory.
+        """
         self.messages += 1
         watch, receipt = self._monitor.devices[device_id], Receipt(0, 0, [])
-        signal, arrived = _SIGNALS.get(kind), self._clock.now()
+        signal, arrived = SIGNALS.get(kind), self._clock.now()
         untimed = BY_ARRIVAL | HISTORY if replay and watch.device.interval_s else BY_ARRIVAL
+        source = Source(device_id) if spot else watch.source
         for index, item in enumerate(items):
             try:
                 if signal is None:
-                    self._device_vitals(watch, item, arrived, untimed, receipt)
+                    self._device_vitals(watch, source, item, arrived, untimed, receipt)
                 else:
                     self._device_waveform(watch, signal, item, arrived, untimed, receipt)
             except InvalidError as error:
@@ -112,49 +105,6 @@ class Intake:
         """Keep a message of which nothing could be read, with the cause."""
         self._refuse(device_id, topic, payload, cause)
         self.last.note(device_id, (self._clock.now(), topic, payload, [], Receipt(0, 0, []), cause))
-
-    def by_hand(self, patient_id: str, item: object, user_id: str) -> Receipt:
-        return self.typed(f"hand/{user_id}/{patient_id}", patient_id, item)
-
-    def typed(self, source: str, patient_id: str, item: object) -> Receipt:
-        """Take one set of observations that a person entered, whole or not at all."""
-        self._registry.admitted(patient_id)
-        message = self._plain_envelope(source, patient_id, item)
-        assert isinstance(item, dict)
-        numbers, _, faults = payloads.vitals(item, by_hand=True)
-        if numbers.get("diastolic", 0) >= numbers.get("systolic", float("inf")):
-            faults.append("the diastolic pressure must be below the systolic")
-        if faults or not numbers:
-            raise InvalidError("; ".join(faults) or "enter at least one value")
-        receipt = Receipt(0, 0, [])
-        if self._store_vitals(message, numbers, receipt):
-            self._monitor.take(Source(), message, numbers)
-        return receipt
-
-    def history(self, patient_id: str, kind: str, payload: bytes) -> Receipt:
-        """Take imported data, which fills the chart and nothing else."""
-        self._registry.chartable(patient_id)
-        receipt = Receipt(0, 0, [])
-        for index, item in enumerate(payloads.objects(payload)):
-            try:
-                message = self._plain_envelope(f"import/{patient_id}", patient_id, item)
-                if message.stamp is None:
-                    raise InvalidError("history needs a time")
-                message.flags |= HISTORY
-                if signal := _SIGNALS.get(kind):
-                    self._store_waveform([(message, payloads.waveform(signal, item))], receipt)
-                    continue
-                numbers, _, faults = payloads.vitals(item)
-                others, unread = payloads.others(item)
-                others.pop(BATTERY.name, None)
-                self._store_vitals(message, numbers | others, receipt)
-                if faults := faults + ([] if numbers else unread):
-                    raise InvalidError("; ".join(faults))
-            except InvalidError as error:
-                receipt.rejected.append(Rejection(index, str(error)))
-        if receipt.stored and (watch := self._monitor.patients.get(patient_id)):
-            watch.risk.recall_at = min(watch.risk.recall_at, self._clock.now() + _IMPORT_SETTLES_S)
-        return receipt
 
     def _refuse(self, device_id: str, topic: str, payload: bytes, cause: str) -> None:
         self._log.set_aside(device_id, topic, cause, payload)
@@ -205,9 +155,16 @@ class Intake:
         return receipt
 
     def _device_vitals(
-        self, watch: DeviceWatch, item: Any, arrived: float, untimed: int, receipt: Receipt
+        self,
+        watch: DeviceWatch,
+        source: Source,
+        item: Any,
+        arrived: float,
+        untimed: int,
+        receipt: Receipt,
     ) -> None:
-        message = self._device_envelope(watch, item, arrived, untimed, None)
+        spot = source.interval_s is None
+        message = self.timing.envelope(watch, item, arrived, untimed, None, spot)
         message.patient_id, _ = self._registry.assignments.owner(message.source, message.time)
         numbers, no_signal, faults = payloads.vitals(item)
         others, unread = payloads.others(item)
@@ -220,14 +177,14 @@ class Intake:
         else:
             faults += unread
         charted = numbers | others if others else numbers
-        if charted and self._store_vitals(message, charted, receipt) and live:
+        if charted and store_vitals(self._log, message, charted, receipt) and live:
             self._heard(watch, message, message.time)
             if numbers:
-                self._monitor.take(watch.source, message, numbers)
+                self._monitor.take(source, message, numbers)
             if others:
-                self._monitor.take_others(watch.source, message, others)
+                self._monitor.take_others(source, message, others)
         if no_signal and live:
-            self._monitor.take(watch.source, message, dict.fromkeys(no_signal))
+            self._monitor.take(source, message, dict.fromkeys(no_signal))
         if faults:
             raise InvalidError("; ".join(faults))
 
@@ -241,13 +198,13 @@ class Intake:
         receipt: Receipt,
     ) -> None:
         wave = payloads.waveform(signal, item)
-        message = self._device_envelope(watch, item, arrived, untimed, wave.duration)
+        message = self.timing.envelope(watch, item, arrived, untimed, wave.duration)
         last_end = watch.ends.get(signal, NEVER)
         if not message.timed and abs(message.time - last_end) < _JOIN_S:
             message.time = last_end  # Arrival times jitter, and the samples do not.
         end = message.time + wave.duration
         parts = self._cut_by_owner(message, wave)
-        if self._store_waveform(parts, receipt) and not message.flags & HISTORY:
+        if store_waveform(self._log, parts, receipt) and not message.flags & HISTORY:
             watch.ends[signal] = end
             self._heard(watch, parts[-1][0], end)
 
@@ -267,25 +224,6 @@ class Intake:
             parts.append((message, head))
             message = message.later(head.duration)
 
-    def _store_vitals(self, message: Envelope, numbers: dict[str, float], receipt: Receipt) -> bool:
-        stored = 0 if self._log.is_repeat(message) else self._log.add_readings(message, numbers)
-        receipt.stored += stored
-        receipt.duplicates += len(numbers) - stored
-        return stored > 0
-
-    def _store_waveform(
-        self, parts: list[tuple[Envelope, payloads.Waveform]], receipt: Receipt
-    ) -> bool:
-        (first, wave), stored = parts[0], False
-        code = waveforms.CODES[wave.signal, wave.samples[0].size]
-        if not self._log.is_repeat(first, code):
-            for message, wave in parts:
-                packed, scale = waveforms.pack(wave.samples, wave.scale)
-                stored |= self._log.add_chunk(message, wave.fs, scale, packed, code)
-        receipt.stored += stored
-        receipt.duplicates += not stored
-        return stored
-
     def _heard(self, watch: DeviceWatch, message: Envelope, end: float) -> None:
         """Count a message as a sign of life, if it is recent and for the device's patient."""
         if message.arrived - end > LATE_AFTER:
@@ -295,47 +233,3 @@ class Intake:
         elif message.patient_id is None and watch.device.interval_s is None:
             cause = "its time is from before the patient had the device, so it waits on Rounds"
             watch.refused = (message.arrived, cause)
-
-    def _device_envelope(
-        self, watch: DeviceWatch, item: object, arrived: float, untimed: int, duration: float | None
-    ) -> Envelope:
-        """Work out when a message was measured.
-
-        `untimed` are its flags if it has no usable time. `duration` is None for vitals.
-        """
-        stamp, boot, counter = payloads.identity(item)
-        self.dated[watch.device.id] = stamp or arrived
-        began = arrived - duration if duration else arrived
-        message = Envelope(watch.device.id, None, began, arrived, stamp, untimed, boot, counter)
-        if stamp is None:
-            return message
-        try:
-            if duration is None and watch.device.interval_s is None:
-                time: float | None = clocks.checked(stamp, arrived)
-            else:
-                time = watch.clock.correct(
-                    stamp, arrived, duration or 0, lambda: self._was_anothers(watch, stamp)
-                )
-        except clocks.WildClockError:
-            # A waveform is no use in pieces. And if our clock is wrong, the device's may be right.
-            if duration is None and not self.doubts_own_clock():
-                raise
-            time = None
-        if watch.clock.offset != watch.device.clock_offset_s:
-            watch.clock_changed = arrived
-            self._registry.edit_device(message.source, None, clock_offset_s=watch.clock.offset)
-        if time is not None:
-            message.time, message.flags = time, 0 if time == stamp else CORRECTED
-        return message
-
-    def _was_anothers(self, watch: DeviceWatch, time: float) -> bool:
-        owner, _ = self._registry.assignments.owner(watch.device.id, time)
-        return owner not in (None, watch.device.patient_id)
-
-    def _plain_envelope(self, source: str, patient_id: str, item: object) -> Envelope:
-        stamp, boot, counter = payloads.identity(item)
-        now = self._clock.now()
-        time = now if stamp is None else clocks.checked(stamp, now)
-        return Envelope(
-            source, patient_id, time, now, stamp, BY_ARRIVAL * (stamp is None), boot, counter
-        )

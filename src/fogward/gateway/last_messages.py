@@ -3,7 +3,7 @@
 from collections import defaultdict
 from datetime import datetime
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct
@@ -13,9 +13,7 @@ from fogward.domain.errors import InvalidError
 from fogward.domain.measures import ALL_MEASURES
 from fogward.domain.recordings import CHANNELS, SIGNAL_NAMES, UNITS, Signal
 from fogward.domain.time import moment
-
-if TYPE_CHECKING:
-    from fogward.gateway.intake import Receipt
+from fogward.gateway.receipts import Receipt
 
 SHOWN_BYTES = 2048
 SHOWN_OBJECTS = 10
@@ -51,7 +49,7 @@ class LastMessage(Struct, kw_only=True):
     """Why it, or a part of it, was set aside."""
 
 
-_Heard = tuple[float, str, bytes, list[Any], "Receipt", str | None]
+_Heard = tuple[float, str, bytes, list[Any], Receipt, str | None]
 
 
 class LastMessages:
@@ -101,7 +99,7 @@ def _as_text(raw: bytes) -> str:
 
 
 def _in_words(
-    arrived: float, kind: str, raw: bytes, items: list[Any], receipt: "Receipt", cause: str | None
+    arrived: float, kind: str, raw: bytes, items: list[Any], receipt: Receipt, cause: str | None
 ) -> LastMessage:
     causes = {each.index: each.cause for each in receipt.rejected[:SHOWN_OBJECTS]}
     in_hex = as_hex(raw)

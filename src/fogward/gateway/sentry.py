@@ -30,7 +30,7 @@ class Sentry:
     def __init__(self, store: Store, registry: Registry, intake: Intake, clock: Clock) -> None:
         self._store, self._devices, self._clock = store, registry.devices, clock
         self.refusals = Refusals(clock)
-        self.traffic = Traffic(lambda device_id: intake.dated.get(device_id, 0.0), clock)
+        self.traffic = Traffic(lambda device_id: intake.timing.dated.get(device_id, 0.0), clock)
         self._crowded = float("-inf")
         # The audit log replaces a lost key as it begins, and that must not hide the loss.
         self._lost_at_start = self._lost()

@@ -40,7 +40,7 @@ class SystemWatch:
         self._store, self._monitor, self._waveforms = store, monitor, waveforms
         self._pruner, self._backups = pruner, backups
         self._alarms, self._clock = alarms, clock
-        self._lead = clock.now() - clock.steady()
+        self._lead = self._most_lead = clock.now() - clock.steady()
         self._jump: Condition | None = None
         self._damage: dict[object, Condition] = {}
         self.disk = shutil.disk_usage(store.path.parent)
@@ -56,9 +56,14 @@ class SystemWatch:
         """Return how far the date has jumped since the last call, or 0."""
         lead = self._clock.now() - self._clock.steady()
         jump, self._lead = lead - self._lead, lead
+        self._most_lead = max(self._most_lead, lead)
         if abs(jump) > LATE_AFTER:
             self._note_jump(jump)
         return jump if abs(jump) > JUMP_S else 0.0
+
+    def set_back(self) -> float:
+        """Return how far the date has gone back since the start, even once its alarm is closed."""
+        return max(0.0, self._most_lead - self._clock.now() + self._clock.steady())
 
     def doubts_clock(self) -> bool:
         return "gateway_clock" in self._alarms.of(GATEWAY)

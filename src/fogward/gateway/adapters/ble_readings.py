@@ -9,6 +9,7 @@ from msgspec import Struct
 from fogward.devices.ble import clock
 from fogward.devices.ble.fields import MAX_BYTES
 from fogward.devices.ble.measurements import CHARACTERISTICS, Measurement
+from fogward.devices.clocks import RIGHT_S, checked
 from fogward.domain.bluetooth import Pairing
 from fogward.domain.conditions import Condition
 from fogward.domain.errors import InvalidError
@@ -71,7 +72,8 @@ class Readings:
         except InvalidError as error:
             self._refuse(str(error), found, raw, streams)
             return found
-        rejected = intake.decoded(device_id, "vitals", [item], raw).rejected
+        stored = found.dated and abs(self._parts.clock.now() - item["time"]) > RIGHT_S
+        rejected = intake.decoded(device_id, "vitals", [item], raw, spot=stored).rejected
         if streams:
             self._stream_refusal = None
             self.intervals.add([] if rejected else found.intervals_ms)
@@ -130,11 +132,12 @@ class Readings:
             raise InvalidError("the device does not know when it was taken. Set its clock")
         if self.clock_is_wrong:
             raise InvalidError("the device's clock is wrong. Set it on the device")
-        wrong = self.pairing.clock_was_wrong
-        time = clock.seconds(taken, self._parts.zone, self._parts.clock.now())
+        wrong, now = self.pairing.clock_was_wrong, self._parts.clock.now()
+        timing = self._parts.intake.timing
+        time = clock.seconds(taken, self._parts.zone, now + timing.set_back())
         if wrong and time < int(wrong.timestamp()):
             raise InvalidError("it is from before the device's clock was put right")
-        return time
+        return checked(timing.on_our_clock(time, now), now)
 
     def _refuse(self, cause: str, found: Measurement | None, raw: bytes, streams: bool) -> None:
         """The cause carries the values, so that a person who knows better can enter them."""

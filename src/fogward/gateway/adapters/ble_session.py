@@ -96,7 +96,7 @@ class Session:
     async def _check_clock(self) -> None:
         found = self._offered(clock.CURRENT_TIME, clock.DATE_TIME)
         self._readings.clock_is_wrong = False
-        if not found or self._parts.intake.doubts_own_clock():
+        if not found or self._parts.intake.timing.doubts_own_clock():
             return
         dial, zone, ours = found[0], self._parts.zone, self._parts.clock
 

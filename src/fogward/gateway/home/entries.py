@@ -59,7 +59,7 @@ class Entries:
                 raise InvalidError("the phone's clock was wrong, so please measure again")
             # A repeat goes in too: the intake knows it, unless its commit failed.
             item = new.readings | {"time": entry.time.timestamp()}
-            self._intake.typed(entry.source, phone.patient_id, item)
+            self._intake.entries.typed(entry.source, phone.patient_id, item)
         if known is None:
             self._store.log.put(entry, "entered", entry.by)
             self._taken[phone.id].append(self._clock.steady())

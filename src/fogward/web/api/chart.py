@@ -22,7 +22,7 @@ from fogward.domain.time import DAY, LATE_AFTER, moment
 from fogward.gateway.board import trace
 from fogward.gateway.corrections import in_error
 from fogward.gateway.gateway import Gateway
-from fogward.gateway.intake import Receipt
+from fogward.gateway.receipts import Receipt
 from fogward.gateway.views import Strip, Trend
 from fogward.store.queries import FOREVER, Step
 from fogward.store.rows import BY_ARRIVAL, CORRECTED, HISTORY, Reading
@@ -97,7 +97,7 @@ async def add_observations(
     gateway: TheGateway, who: Caller, patient_id: FromPath[str], data: JSONBody[dict[str, Any]]
 ) -> Receipt:
     """Chart one set of observations by hand, in the form that devices use. All or nothing."""
-    return await gateway.saved(gateway.intake.by_hand(patient_id, data, who.id))
+    return await gateway.saved(gateway.intake.entries.by_hand(patient_id, data, who.id))
 
 
 @get(f"{PATIENT}/trends", action="view")

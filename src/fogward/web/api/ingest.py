@@ -9,7 +9,7 @@ from litestar.params import FromPath
 from fogward.devices.payloads import MAX_BYTES
 from fogward.domain.errors import CredentialError, InvalidError, ThrottledError
 from fogward.gateway.gateway import Gateway
-from fogward.gateway.intake import Receipt
+from fogward.gateway.receipts import Receipt
 from fogward.security.traffic import LONGEST_WAIT_S
 from fogward.web.api.common import Caller, Request, TheGateway
 from fogward.web.refusing import address_of
@@ -49,7 +49,7 @@ async def import_history(
 ) -> Receipt:
     """Take messages, each with its `time`, that never alarm and never show as live."""
     await gateway.waveforms.keep_pace()
-    receipt = gateway.intake.history(patient_id, kind, await _read(request, gateway))
+    receipt = gateway.intake.entries.history(patient_id, kind, await _read(request, gateway))
     await gateway.store.log.saved()
     return receipt
 

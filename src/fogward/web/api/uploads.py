@@ -75,7 +75,7 @@ async def import_file(
         contents.notes.append("this patient already has ECG in that period; check the time")
     last_id = 0
     while not preview and (batch := await asyncio.to_thread(next, batches, None)) is not None:
-        receipt = gateway.intake.history(patient_id, kind, batch.body)
+        receipt = gateway.intake.entries.history(patient_id, kind, batch.body)
         if contents.ecg and receipt.stored:
             last_id = gateway.store.log.last_id
         await gateway.store.log.saved()
