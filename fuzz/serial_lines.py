@@ -7,6 +7,7 @@ import math
 import re
 import sys
 from binascii import crc_hqx
+from collections.abc import Iterator
 
 import atheris
 
@@ -29,6 +30,7 @@ LINES = (
     b"$motion,%d,5:6:7,-1:0:1",
     b"$vitals,1,spo2=%d,temperature=",
 )
+WAVES = ((b"ecg", 1), (b"ppg", 2), (b"motion", 3))
 _DIGITS = re.compile(rb"-?\d+(?:\.\d+)?")
 
 
@@ -44,6 +46,18 @@ def next_bytes(fuzzed: atheris.FuzzedDataProvider) -> bytes:
     if line.startswith(b"$"):
         line += b"*%04X" % crc_hqx(line[1:], 0xFFFF)
     return (line + b"\r\n") * fuzzed.ConsumeIntInRange(1, 12)
+
+
+def next_frames(fuzzed: atheris.FuzzedDataProvider) -> Iterator[bytes]:
+    """Give a few seconds of one waveform's frames, numbered in turn but for some that are lost."""
+    kind, width = fuzzed.PickValueInList(list(WAVES))
+    first, size = fuzzed.ConsumeIntInRange(0, 65535), fuzzed.ConsumeIntInRange(2, 9)
+    row = b":".join(b"%d" % fuzzed.ConsumeIntInRange(-2000, 2000) for _ in range(width))
+    rows = [row] * size + [fuzzed.PickValueInList([row, row, b"", b":".join([b"7"] * width)])]
+    lost = fuzzed.ConsumeIntInRange(0, 100)
+    for number in range(50):
+        body = b"%b,%d,%b" % (kind, (first + number * len(rows)) % 65536, b",".join(rows))
+        yield b"" if number == lost else b"$%b*%04X\r\n" % (body, crc_hqx(body, 0xFFFF))
 
 
 def check(message: Message, sent: bytes) -> None:
@@ -66,8 +80,12 @@ def try_one(data: bytes) -> None:
     for _ in range(8):
         if not fuzzed.remaining_bytes():
             break
-        piece, wait_s = next_bytes(fuzzed), fuzzed.PickValueInList(list(WAITS_S))
-        for _ in range(fuzzed.ConsumeIntInRange(1, 24)):  # Waveforms take seconds to time.
+        if fuzzed.ConsumeIntInRange(0, 3) == 3:
+            pieces, wait_s = list(next_frames(fuzzed)), 0.1
+        else:  # Waveforms take seconds to time.
+            pieces = [next_bytes(fuzzed)] * fuzzed.ConsumeIntInRange(1, 24)
+            wait_s = fuzzed.PickValueInList(list(WAITS_S))
+        for piece in pieces:
             now += wait_s
             sent += piece
             for each in reader.feed(piece, now):

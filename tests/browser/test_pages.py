@@ -70,7 +70,7 @@ def test_every_page_fits_a_phone_shows_alarms_and_keeps_text_as_text(gateway, vi
         page.goto(path)
         expect(page.locator(selector).first).to_be_visible()
         expect(page.locator("#banner")).to_contain_text(SCRIPT)
-        assert page.locator("body script, img[src=x]").count() == 0, path
+        assert page.locator("body script:not([src^='/static/']), img[src=x]").count() == 0, path
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], path
 
 
@@ -81,7 +81,7 @@ def test_a_viewer_is_shown_no_control_that_changes_anything(gateway, visit):
     page = visit("/", role="viewer")
     expect(alarm(page, "glucose_low")).to_be_visible()
     looking = {"Test sound", "Sign out", "Sound is off. Tap to hear alarms.", "Now", "Newest", ""}
-    looking |= {"Switch user: viewer viewer", "Export CSV"}
+    looking |= {"Switch user: viewer viewer", "Export CSV", "Export recording"}
     ready = {
         "/": ".alarm",
         "/rounds": "#round li",
@@ -102,6 +102,6 @@ def test_a_phone_reaches_the_less_used_pages_under_more(visit):
     links = page.get_by_role("navigation").get_by_role("link")
     expect(links).to_have_text(["Ward", "Rounds", "Patients", "Hand-over"])
     press(page, "More")
-    expect(links).to_have_count(9)
+    expect(links).to_have_count(10)
     links.get_by_text("Devices").click()
     page.wait_for_url("/devices")

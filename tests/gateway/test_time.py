@@ -121,6 +121,18 @@ def test_when_the_gateways_clock_jumps_timers_keep_their_length(gateway, patient
     assert gateway.alarms()["spo2_low"]["paused_until"] is None
 
 
+@pytest.mark.parametrize("interval_s", [None, 1])
+def test_a_right_clock_is_believed_after_ours_goes_back(gateway, patient, interval_s):
+    device = gateway.device(patient, interval_s=interval_s)
+    jump(gateway, -HOUR)
+    gateway.post(f"/api/alarms/{gateway.alarms()['gateway_clock']['id']}/close")
+    message = {"time": gateway.now(HOUR), "spo2": 70}
+    assert [gateway.send(device, message)["stored"] for _ in range(2)] == [1, 0]
+    assert gateway.send(device, {"time": gateway.now(HOUR / 2), "spo2": 99})["rejected"]
+    assert gateway.values(patient, "spo2") == [70]
+    assert interval_s or "spo2_low" in gateway.alarms(patient)
+
+
 def test_a_gateway_that_boots_with_the_wrong_date_alarms_and_says_so(gateway, patient):
     cuff, true_time = gateway.device(patient), gateway.now()
     gateway.send(cuff, {"spo2": 97})

@@ -291,3 +291,28 @@ def test_without_the_extra_it_says_what_to_install(gateway, monkeypatch):
     for address in ("F0:00", "F0:00:00:00:00:01\n"):
         body = {"address": address, "name": "Strap"}
         assert gateway.api.post("/api/bluetooth/devices", json=body).status_code == 422
+
+
+def test_a_worn_oximeters_memory_is_neither_a_stream_nor_a_slow_clock(gateway, radio):
+    patient, oximeter = gateway.admit(), radio.add("Oximeter", 0x1822, 0x2A5E)
+    device_id = pair(gateway, oximeter, patient, continuous=True)
+    connected(gateway)
+    gateway.skip(HOUR)
+    for count in range(1, 6):
+        oximeter.send(struct.pack("<B2H", 1, 90 + count, 60) + local(gateway, -90))
+        eventually(lambda count=count: len(gateway.values(patient, "spo2")) == count)
+        gateway.skip(3)
+    assert gateway.core.registry.devices[device_id].clock_offset_s is None
+    assert gateway.readings(patient, measure="spo2")[-1]["time"] < gateway.iso(-85)
+    assert not any(
+        track.streaming for track in gateway.core.monitor.patients[patient].vitals.tracks()
+    )
+
+
+def test_a_cuff_with_the_right_time_is_charted_after_our_clock_goes_back(gateway, radio):
+    cuff, patient = pair_earlier(gateway, radio, *CUFF)
+    gateway.clock.error = -HOUR
+    cuff.wake()
+    connected(gateway)
+    cuff.send(pressure(230, local(gateway, HOUR)))
+    eventually(lambda: "systolic_high" in gateway.alarms(patient))

@@ -193,3 +193,14 @@ def test_eeg_is_shown_and_holds_up_no_stage(gateway):
     queries = gateway.core.store.queries
     eventually(lambda: [(queries.cursor("ecg"),)] == queries.rows("SELECT max(id) FROM chunks"))
     assert gateway.core.waveforms.fault is None
+
+
+@pytest.mark.parametrize(("scale", "unit"), [(1, "NU"), (0.005, "mV")])
+def test_an_ecg_in_a_converters_counts_is_never_called_millivolts(gateway, tmp_path, scale, unit):
+    patient = gateway.admit()
+    message = {"time": START, "fs": 250, "scale": scale, "samples": [510, 514, None, 700] * 125}
+    gateway.api.post(f"/api/patients/{patient}/history/ecg", json=message)
+    (recording,) = gateway.get(f"/api/patients/{patient}/recordings")["items"]
+    edf, _ = from_edf(download(gateway, patient, "ecg", "edf"))
+    record = from_wfdb(download(gateway, patient, "ecg", "wfdb", name="r"), tmp_path)
+    assert {recording["unit"], edf.signals[0].physical_dimension, *record.units} == {unit}

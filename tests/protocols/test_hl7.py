@@ -374,3 +374,43 @@ def test_a_feed_that_is_over_is_retired(gateway, ward):
     gateway.skip(3700)
     eventually(lambda: not ward.feeds())
     assert gateway.get(f"/api/devices/{feed['device_id']}")["retired"]
+
+
+def test_a_heart_rate_of_zero_sounds_high_once_no_pulse_speaks_against_it(gateway, ward):
+    patient, pulse = ward.admit(), "OBX|2|NM|149530^MDC_PULS_OXIM_PULS_RATE^MDC||71"
+    ward.rate(70)
+    ward.send(obx("heart_rate", 0, flags="INV"))
+    ward.send(obx("heart_rate", 0), pulse)
+    assert not gateway.alarms(patient)
+    ward.rate(0)
+    gateway.skip(5)
+    alarm = gateway.alarms(patient)["heart_rate_zero"]
+    assert (alarm["priority"], alarm["state"], ward.rates(patient)) == ("high", "active", [70])
+    gateway.post(f"/api/alarms/{alarm['id']}/close")
+    ward.rate(0)
+    assert "heart_rate_zero" not in gateway.alarms(patient)
+    ward.rate(40)
+    ward.rate(0)
+    assert "heart_rate_zero" in gateway.alarms(patient)
+
+
+def test_zeros_beside_a_lasting_pulse_are_leads_that_are_off(gateway, ward):
+    patient, pulse = ward.admit(), "OBX|2|NM|149530^MDC_PULS_OXIM_PULS_RATE^MDC||71"
+    for _ in range(2):
+        ward.send(obx("heart_rate", 0), pulse)
+        gateway.skip(61)
+    ward.rate(0)
+    assert "heart_rate_zero" not in gateway.alarms(patient)
+
+
+def test_a_held_beds_heart_rate_of_zero_sounds_high(ward):
+    ward.rate(70)
+    ward.rate(0)
+    assert ward.alarms(ward.held())[HELD]["priority"] == "high"
+
+
+def test_a_philips_centres_beds_stay_apart(gateway, ward):
+    patients = [ward.admit(f"Patient {bed}", bed) for bed in "12"]
+    ward.rate(61, bed="Bed1&0&0")
+    ward.rate(62, bed="Bed2&0&0")
+    assert [ward.rates(each) for each in patients] == [[61], [62]]

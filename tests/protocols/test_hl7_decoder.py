@@ -229,3 +229,37 @@ def test_matching(place, claim, whose):
     match = WARD.match(Place(*place), Claim(*claim))
     assert (match.patient and match.patient.id) == whose
     assert (match.hold is None) == bool(whose)
+
+
+@pytest.mark.parametrize(
+    ("sent", "place"),
+    [
+        ("ICU^^Bed7&0&0", Place("ICU", "", "Bed7")),
+        ("^^Bed7&0&0", Place("", "", "Bed7")),
+        ("^^ICU&7&3232235777&4601&&1", Place("ICU", "", "7")),
+        ("ICU^^ICU&7", Place("ICU", "", "7")),
+        ("ICU^^Bay&7", Place("ICU", "", "Bay-7")),
+    ],
+)
+def test_each_makers_way_to_name_a_bed(sent, place):
+    assert read(oru(NOW, obx("spo2", 97), bed=sent))[0].place == place
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        (("0002-5000^Resp^MDIL", "18", "0004-09e0^/min^MDIL"), ("resp_rate", 18)),
+        (("0002-4b60^Tcore^MDIL", "38.4", "0004-17a0^°C^MDIL"), ("temperature", 38.4)),
+        (("0002-4822^Pulse^MDIL", "64", "0004-0aa0^bpm^MDIL"), ("pulse_rate", 64)),
+        (("150033^MDC_PRESS_BLD_ART_SYS^MDC", "84", "266016^MDC_DIM_MMHG^MDC"), ("systolic", 84)),
+        (("150348^MDC_TEMP_FOLEY^MDC", "39.1", "268192^MDC_DIM_DEGC^MDC"), ("temperature", 39.1)),
+    ],
+)
+def test_the_codes_of_philips_ge_and_mindray(line, expected):
+    assert one(*line) == [expected]
+
+
+@pytest.mark.parametrize(("mode", "charted"), [("MONITORING", 1), ("DEMO", 0)])
+def test_a_philips_monitor_gives_its_mode_as_an_observation(mode, charted):
+    (report,) = read(oru(NOW, obx("spo2", 97), f"OBX||ST|0402-f8f5^sMode^MDIL|0|{mode}||||||F"))
+    assert len(report.observations) == charted

@@ -14,7 +14,7 @@ from fogward.domain.time import MINUTE, Clock, moment
 
 REMIND_AFTER = timedelta(minutes=10)
 MAX_PAUSE_S = 10 * MINUTE
-_GRAVITY = {"vt": 1, "asystole": 2, "vf": 3}
+_GRAVITY = {"vt": 1, "asystole": 2, "heart_rate_zero": 2, "vf": 3}
 
 Save = Callable[[Alarm, str, str | None], object]
 """Keeps a new version of an alarm, given what happened to it and who did that."""
@@ -275,7 +275,7 @@ def copy_for(alarm: Alarm, patient_id: str, ward: str | None, bed: str | None) -
 def _rank(alarm: Alarm) -> tuple[int, bool, int, datetime]:
     """An arrest goes before the older alarms that led up to it, and so gives its group its name."""
     gravity = _GRAVITY.get(alarm.kind, 0)
-    gravity += len(_GRAVITY) * bool(gravity and alarm.holds)
+    gravity += max(_GRAVITY.values()) * bool(gravity and alarm.holds)
     return -URGENCY[alarm.priority], alarm.state != "active", -gravity, alarm.started
 
 

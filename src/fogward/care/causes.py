@@ -10,7 +10,7 @@ _CAUSES = {
     kind: cause
     for cause, kinds in {
         "fast heart": "vf vt tachycardia heart_rate_high pulse_rate_high",
-        "slow heart": "asystole bradycardia heart_rate_low pulse_rate_low",
+        "slow heart": "asystole heart_rate_zero bradycardia heart_rate_low pulse_rate_low",
         "low pressure": "systolic_low diastolic_low mean_pressure_low",
         "high pressure": "systolic_high diastolic_high mean_pressure_high",
         "breathing": "spo2_low resp_rate_low resp_rate_high",

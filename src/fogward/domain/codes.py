@@ -20,17 +20,38 @@ BLOOD_PRESSURE_PANEL = "85354-9"
 CODES: dict[str, Codes] = {
     "heart_rate": Codes(("8867-4",), "Heart rate", "/min", (147842,)),
     # The vital-signs profile has one code for the heart rate, however it was taken.
-    "pulse_rate": Codes(("8867-4", "8889-8"), "Heart rate", "/min", (149530, 149522, 149546)),
-    "resp_rate": Codes(("9279-1",), "Respiratory rate", "/min", (151562, 151570, 151578)),
+    "pulse_rate": Codes(
+        ("8867-4", "8889-8"), "Heart rate", "/min", (149530, 149538, 149522, 149514, 149546)
+    ),
+    "resp_rate": Codes(("9279-1",), "Respiratory rate", "/min", (151562, 151570, 151578, 151552)),
     "spo2": Codes(("2708-6", "59408-5"), "Oxygen saturation in Arterial blood", "%", (150456,)),
-    "systolic": Codes(("8480-6",), "Systolic blood pressure", "mm[Hg]", (150021, 150301, 150037)),
-    "diastolic": Codes(("8462-4",), "Diastolic blood pressure", "mm[Hg]", (150022, 150302, 150038)),
-    "mean_pressure": Codes(("8478-0",), "Mean blood pressure", "mm[Hg]", (150023, 150303, 150039)),
+    "systolic": Codes(
+        ("8480-6",), "Systolic blood pressure", "mm[Hg]", (150021, 150301, 150037, 150033)
+    ),
+    "diastolic": Codes(
+        ("8462-4",), "Diastolic blood pressure", "mm[Hg]", (150022, 150302, 150038, 150034)
+    ),
+    "mean_pressure": Codes(
+        ("8478-0",), "Mean blood pressure", "mm[Hg]", (150023, 150303, 150039, 150035)
+    ),
     "temperature": Codes(
         ("8310-5",),
         "Body temperature",
         "Cel",
-        (150364, 150344, 150392, 188420, 188424, 188428, 188452, 188496),
+        (
+            150364,
+            150368,
+            150372,
+            150380,
+            150348,
+            150344,
+            150392,
+            188420,
+            188424,
+            188428,
+            188452,
+            188496,
+        ),
     ),
     "glucose": Codes(
         ("15074-8", "2339-0", "41653-7"),
@@ -51,6 +72,7 @@ MEASURE_OF_MDC = {code: name for name, codes in CODES.items() for code in codes.
 UCUM_OF_MDC = {
     262688: "%",
     264274: "mg/dL",
+    264672: "/min",
     264864: "/min",
     264928: "/min",
     265987: "kPa",

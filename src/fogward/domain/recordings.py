@@ -36,11 +36,19 @@ SIGNAL_NAMES: dict[Signal, str] = {
     "eeg": "EEG",
     "emg": "EMG",
 }
-UNITS: dict[Signal, str] = {"ecg": "mV", "ppg": "NU", "motion": "g", "eeg": "uV", "emg": "uV"}
-"""As EDF and WFDB spell them. NU is no unit."""
+NO_UNIT = "NU"
+_UNITS: dict[Signal, str] = {"ecg": "mV", "ppg": NO_UNIT, "motion": "g", "eeg": "uV", "emg": "uV"}
 
 EDF_MARKS_GAPS = "The digital minimum means no signal"
 """What an EDF file of ours says as each channel's transducer, since EDF has no missing value."""
+
+
+def unit_of(signal: Signal, count: float) -> str:
+    """Return a signal's unit as EDF and WFDB spell it, given the size of its one count.
+
+    An ECG of whole numbers with no scale is in the device's own counts, whose gain is not known.
+    """
+    return NO_UNIT if signal == "ecg" and abs(count) == 1 else _UNITS[signal]
 
 
 def labels(signal: Signal, channels: int) -> tuple[str, ...]:

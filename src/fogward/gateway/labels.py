@@ -11,6 +11,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 import numpy as np
 
 from fogward.domain.verdicts import Clip, Excerpt, FindingVerdict, excerpt_id
+from fogward.gateway.exports.wfdb import Record
 from fogward.store import waveforms
 from fogward.store.queries import Queries
 
@@ -26,8 +27,6 @@ _COLUMNS = (
     "inputs",
     "instead",
 )
-_MOST_COUNTS = 32767
-_NO_SAMPLE = -32768
 
 
 def write_labels(queries: Queries, patients: Container[str], file: IO[bytes]) -> None:
@@ -73,11 +72,9 @@ def _opaque(record_id: str) -> str:
 
 
 def _wfdb(name: str, clip: Clip) -> tuple[str, bytes]:
-    """Return a record's header, and its samples in format 16."""
+    """Return a record's header, and its samples."""
     samples = waveforms.unpack(clip.packed, clip.scale).astype(np.float64)
-    peak = float(np.nanmax(np.abs(samples), initial=0)) or 1.0
-    gain = float(10 ** np.floor(np.log10(_MOST_COUNTS / peak)))
-    counts = np.nan_to_num(np.rint(samples * gain), nan=_NO_SAMPLE).astype("<i2")
-    checksum = counts.sum(dtype=np.int16)
-    signal = f"{name}.dat 16 {gain:f}/{clip.unit} 16 0 {counts[0]} {checksum} 0 {clip.signal}"
-    return f"{name} 1 {clip.fs:.10g} {len(counts)}\n{signal}\n", counts.tobytes()
+    peak = float(np.nanmax(np.abs(samples), initial=0))
+    record = Record(name, clip.fs, [clip.signal], clip.unit, peak, clip.scale)
+    data = record.data(samples[:, None])
+    return record.header(), data

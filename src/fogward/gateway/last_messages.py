@@ -11,9 +11,10 @@ from msgspec import Struct
 from fogward.devices import payloads
 from fogward.domain.errors import InvalidError
 from fogward.domain.measures import ALL_MEASURES
-from fogward.domain.recordings import CHANNELS, SIGNAL_NAMES, UNITS, Signal
+from fogward.domain.recordings import CHANNELS, NO_UNIT, SIGNAL_NAMES, Signal, unit_of
 from fogward.domain.time import moment
 from fogward.gateway.receipts import Receipt
+from fogward.store.waveforms import pack
 
 SHOWN_BYTES = 2048
 SHOWN_OBJECTS = 10
@@ -152,7 +153,7 @@ def _waveform(signal: Signal, item: dict[str, Any]) -> str:
     known = wave.samples[~np.isnan(wave.samples)] * wave.scale
     said = f"{SIGNAL_NAMES[signal]}: {len(wave.samples):,} samples at {wave.fs:g} Hz"
     if known.size:
-        unit = "" if signal == "ppg" else f" {UNITS[signal]}"
-        said += f", from {known.min():g} to {known.max():g}{unit}"
+        unit = unit_of(signal, pack(wave.samples, wave.scale)[1])
+        said += f", from {known.min():g} to {known.max():g} {unit.replace(NO_UNIT, 'counts')}"
     missing = wave.samples.size - known.size
     return f"{said}, {missing:,} missing" if missing else said

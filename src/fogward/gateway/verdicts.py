@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from fogward.domain.errors import NotFoundError
+from fogward.domain.recordings import unit_of
 from fogward.domain.records import Finding, Stamp
 from fogward.domain.time import Clock
 from fogward.domain.verdicts import Answer, Clip, Excerpt, FindingVerdict, excerpt_id, verdict_id
@@ -32,7 +33,8 @@ def _ecg_excerpt(queries: Queries, finding: Finding) -> Excerpt | None:
         if len(samples):
             packed, scale = waveforms.pack(samples.astype(np.float64).round(4), 1.0)
             time = float(run.time_at(np.array([offset]))[0])
-            clip = Clip(signal="ECG", unit="mV", time=time, fs=run.fs, scale=scale, packed=packed)
+            unit = unit_of("ecg", scale)
+            clip = Clip(signal="ECG", unit=unit, time=time, fs=run.fs, scale=scale, packed=packed)
             return Excerpt(id=excerpt_id(finding.id), clip=clip)
     return None
 

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from fogward.domain.measures import ALL_MEASURES
-from fogward.domain.recordings import Signal
+from fogward.domain.recordings import Signal, unit_of
 from fogward.store.queries import MAX_CHUNK_S, Queries
 from fogward.store.rows import Chunk, millis
 from fogward.store.waveforms import CODES, SIGNALS
@@ -29,6 +29,7 @@ class Series(NamedTuple):
     """Its usual rate, or its highest if it has had quite different ones."""
     since: float
     until: float
+    unit: str
 
 
 class Fix(NamedTuple):
@@ -42,7 +43,8 @@ def series_in(
 ) -> list[Series]:
     """Return the series that reach into a period, each cut to its first and last sample there."""
     codes = [code for code, (signal, _) in SIGNALS.items() if signal in signals]
-    query = f"""SELECT signal, names.id, fs, count(*), min(time) / 1e3, max(time) / 1e3
+    query = f"""SELECT signal, names.id, fs, count(*), min(time) / 1e3, max(time) / 1e3,
+            min(abs(scale))
         FROM (SELECT id FROM waveforms WHERE {_CHART} AND time BETWEEN :since AND :until
             AND signal IN (SELECT value FROM json_each(:codes))) AS found
         CROSS JOIN chunks USING (id) CROSS JOIN names ON key = source
@@ -51,10 +53,12 @@ def series_in(
     rows = queries.rows(query, {"patient": patient_id, "codes": str(codes), **period})
     found = []
     for (code, source), group in groupby(rows, lambda row: row[:2]):
-        _, _, rates, counts, firsts, lasts = zip(*group, strict=True)
+        _, _, rates, counts, firsts, lasts, steps = zip(*group, strict=True)
         usual = rates[counts.index(max(counts))]
         fs = rates[-1] if rates[-1] > usual * _SAME_RATE else usual
-        last = Series(patient_id, source, *SIGNALS[code], fs, max(lasts), max(lasts) + 0.001)
+        (signal, channels), at = SIGNALS[code], max(lasts)
+        unit = unit_of(signal, min(steps))
+        last = Series(patient_id, source, signal, channels, fs, at, at + 0.001, unit)
         end = max((chunk.end for chunk, _ in chunks_of(queries, last)), default=since)
         if end > since:
             found.append(last._replace(since=max(since, min(firsts)), until=min(until, end)))

@@ -35,7 +35,7 @@ def items(report: Report, *, continuous: bool, repeat: bool) -> tuple[list[Item]
     )
     by_time: dict[float | None, Item] = {}
     streaming = set()
-    for measure, number, time, cuff, _ in sorted(observations, key=_preference):
+    for measure, number, time, cuff, _, _ in sorted(observations, key=_preference):
         if not cuff:
             if measure in _STREAMED:
                 streaming.add(time)

@@ -24,6 +24,8 @@ _NO_VALUE_STATUS = frozenset("XINO")
 _WITHDRAWN_STATUS = frozenset("DW")
 _NO_VALUE_FLAGS = frozenset({"INV", "NAV"})
 _DEMO_FLAGS = frozenset({"DEMO", "TEST", "SIM"})
+_MODE = "0402-f8f5^"
+"""Philips sends its operating mode as an observation of its own."""
 _CUFF_MDC = frozenset({149546, 150021, 150022, 150023, 150301, 150302, 150303})
 _CUFF_LOINC = frozenset({"8480-6", "8462-4", "8478-0"})
 _NEEDS_A_UNIT = frozenset({"glucose", "cholesterol"})
@@ -40,6 +42,8 @@ class Observation(NamedTuple):
     cuff: bool
     rank: int
     """Of two sources of one measure, the lower is preferred."""
+    zero: bool = False
+    """It was sent as a valid 0, which is never charted."""
 
 
 @dataclass(slots=True)
@@ -102,7 +106,7 @@ def reports(message: Message, zone: tzinfo, now: float) -> list[Report]:
 
 def _observe(report: Report, obx: list[str], requested: str, zone: tzinfo, now: float) -> None:
     flags = _flags(obx[8][:_LONGEST])
-    if not flags.isdisjoint(_DEMO_FLAGS):
+    if not flags.isdisjoint(_DEMO_FLAGS) or (obx[3].startswith(_MODE) and "DEMO" in obx[5].upper()):
         report.demo = True
     code = _code(obx[3][:_LONGEST])
     if code is None:
@@ -116,7 +120,8 @@ def _observe(report: Report, obx: list[str], requested: str, zone: tzinfo, now: 
     time = times.seconds(obx[14], zone, now)
     if time is None:
         time = times.seconds(requested, zone, now)
-    report.observations.append(Observation(measure.name, number, time, code.cuff, code.rank))
+    seen = Observation(measure.name, number or None, time, code.cuff, code.rank, number == 0)
+    report.observations.append(seen)
 
 
 def _number(measure: Measure, kind: str, value: str, units: str) -> float | None:
@@ -130,6 +135,8 @@ def _number(measure: Measure, kind: str, value: str, units: str) -> float | None
     number = float(text.replace(",", "."))
     if number in _SENTINELS:
         return None
+    if number == 0:
+        return 0
     unit = _unit(units[:_LONGEST])
     if unit is None and measure.name in _NEEDS_A_UNIT:
         raise InvalidError(f"{measure.name} {number:g} has no unit in OBX-6")
@@ -172,7 +179,7 @@ def _codings(text: str) -> Iterator[tuple[str, str]]:
 def _mdc(code: str, system: str) -> int:
     """Return 0 for any other system's. MDIL spells a code's partition and term in hexadecimal."""
     found = _MDC.fullmatch(code)
-    if found and found[1] and system in ("", "MDC"):
+    if found and found[1] and system in ("", "MDC", "MDIL"):
         return int(found[1])
     return int(found[2] + found[3], 16) if found and found[2] and system == "MDIL" else 0
 
@@ -194,7 +201,10 @@ def _claim(numbers: str, name: str, birth: str) -> Claim:
 @lru_cache(4096)
 def _place(text: str) -> Place:
     ward, room, bed, *_ = text.split("^") + _PADDING
-    if "&" in bed:  # Some monitors put ward&bed where the bed belongs.
-        unit, bed = bed.split("&")[:2]
-        ward = ward or unit
-    return Place(text_of(ward), text_of(room), text_of(bed))
+    ward, (first, *rest) = text_of(ward), map(text_of, bed.split("&"))
+    # Mindray puts ward&bed&... where the bed belongs, and Philips bed&0&0.
+    philips = rest[:2] == ["0", "0"] and len(rest) == 2
+    if rest and not philips and ward in ("", first):
+        return Place(first, text_of(room), rest[0])
+    # What else follows a bed's name may be all that tells it from the next.
+    return Place(ward, text_of(room), first if philips else "-".join(filter(None, (first, *rest))))

@@ -11,13 +11,12 @@ from fogward.devices.ble.fields import MAX_BYTES
 from fogward.devices.ble.measurements import CHARACTERISTICS, Measurement
 from fogward.devices.clocks import RIGHT_S, checked
 from fogward.domain.bluetooth import Pairing
-from fogward.domain.conditions import Condition
 from fogward.domain.errors import InvalidError
-from fogward.domain.measures import MEASURES
-from fogward.domain.records import Device, Evidence
-from fogward.domain.time import LATE_AFTER, moment, span
+from fogward.domain.records import Device
+from fogward.domain.time import span
 from fogward.gateway.adapters.base import Parts
 from fogward.gateway.adapters.ble_intervals import Intervals
+from fogward.gateway.adapters.events import sound
 from fogward.gateway.waiting import LISTED_S
 from fogward.store.table import Table
 
@@ -83,7 +82,8 @@ class Readings:
     def _item(self, found: Measurement) -> dict[str, Any]:
         if found.off_scale:
             with suppress(InvalidError):  # With no certain time it has no certain patient.
-                self._sound(found, self._time(found.taken))
+                time = self._time(found.taken)
+                sound(self._parts, self.device, "glucose_off_scale", f"{found.fault}", time)
         if found.fault:
             raise InvalidError(found.fault)
         device = self.device
@@ -107,25 +107,6 @@ class Readings:
                     f"it is from the cuff's user {found.user}, and the patient is user {chosen}"
                 )
         return found.item() | ({"time": time} if found.dated else {})
-
-    def _sound(self, found: Measurement, time: float) -> None:
-        """HI and LO have no number for a limit to catch, and are the worst results of all."""
-        registry, now = self._parts.registry, self._parts.clock.now()
-        owner, _ = registry.assignments.owner(self.device.id, time)
-        patient = registry.patients.get(owner or "")
-        watched = patient and not patient.discharged and not patient.care.comfort
-        if owner and watched and now - time < MEASURES["glucose"].expires_s:
-            late = now - time > LATE_AFTER
-            condition = Condition(
-                "medium" if late else "high",
-                f"{self.device.name} says that {found.fault}.",
-                Evidence(time=moment(time)),
-                self.device.id,
-                latching=True,
-                learned=now,
-                happened=time if late else None,
-            )
-            self._parts.alarms.call(owner, "glucose_off_scale", condition)
 
     def _time(self, taken: datetime | None) -> float:
         if taken is None:

@@ -15,6 +15,7 @@ from fogward.domain.errors import InvalidError
 from fogward.domain.hl7 import Hl7Setup, Outlet, Sender
 from fogward.domain.time import DAY
 from fogward.gateway.adapters.base import Parts
+from fogward.gateway.adapters.hl7_arrests import Arrests
 from fogward.gateway.adapters.hl7_charting import Charting
 from fogward.gateway.adapters.hl7_feeds import Feeds
 from fogward.gateway.adapters.hl7_holds import Holds
@@ -36,6 +37,7 @@ class Hl7:
         self.feeds = Feeds(parts)
         self.holds = Holds(parts, self.feeds)
         self._charting = Charting(parts, self.feeds, self.holds)
+        self._arrests = Arrests(parts, self.feeds, self.holds)
         self.listener = Listener(self, self._log)
         self.fault: str | None = None
         """Why it is on, but not listening."""
@@ -143,6 +145,7 @@ class Hl7:
             if feed and report.observations:
                 taken, causes = self._charting.store(feed, report, raw)
                 used, refusals = used or taken, refusals + causes
+                self._arrests.follow(feed, report)
                 feed.heard = now
                 if measured:
                     feed.active = self._parts.clock.steady()

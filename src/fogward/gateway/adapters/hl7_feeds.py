@@ -20,6 +20,17 @@ _TAKEN_OFF = "a person took it off"
 IN_DOUBT = " (patient in doubt)"
 
 
+@dataclass(slots=True)
+class Zeros:
+    """A run of heart rates of 0."""
+
+    since: float
+    """On the steady clock."""
+    leads_off: bool = False
+    told: tuple[str | None, bool] | None = None
+    """The patient that it has sounded for, and whether it was late."""
+
+
 @dataclass(slots=True, eq=False)
 class Feed:
     """An `Hl7Feed`, with what is known of it since the start."""
@@ -38,6 +49,7 @@ class Feed:
     """Counts the objects that reached no chart."""
     critical: Evidence | None = None
     """A held reading beyond an adult's critical limit."""
+    zeros: Zeros | None = None
 
 
 class Feeds:

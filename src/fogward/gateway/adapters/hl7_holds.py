@@ -43,6 +43,12 @@ class Holds:
             if self._parts.registry.assignments.owner(device.id, time)[0] is None:
                 self._wait(feed, item, min(time, now))
 
+    def note_critical(self, feed: Feed, found: Evidence) -> None:
+        """Sound for a critical finding that is no reading, if the feed's readings wait."""
+        if feed.record.waiting_since:
+            feed.critical = found
+            self._report(feed)
+
     async def review(self) -> None:
         """End the alarms of the feeds whose readings have all been placed or discarded."""
         waiting = {feed: feed.held for feed in self._feeds.all() if feed.record.waiting_since}

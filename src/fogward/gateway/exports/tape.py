@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fogward.devices.files.leads import MAX_SAMPLES
 from fogward.domain.errors import TooLargeError
-from fogward.domain.recordings import UNITS, labels
+from fogward.domain.recordings import labels
 from fogward.domain.time import span
 from fogward.store.queries import Queries
 from fogward.store.signals import Series, chunks_of
@@ -28,7 +28,7 @@ class Tape:
     def __init__(self, queries: Queries, series: Series) -> None:
         self._queries, self._series = queries, series
         self.patient_id, self.start, self.fs = series.patient_id, series.since, series.fs
-        self.labels, self.unit = labels(series.signal, series.channels), UNITS[series.signal]
+        self.labels, self.unit = labels(series.signal, series.channels), series.unit
         self.length = max(1, round((series.until - series.since) * self.fs))
         if self.length > MAX_SAMPLES:
             raise TooLargeError(

@@ -18,6 +18,8 @@ ALARM_TITLES = {
     "af": "Atrial fibrillation",
     "vt": "Ventricular tachycardia",
     "vf": "Ventricular fibrillation",
+    "heart_rate_zero": "Heart rate 0: possible asystole",
+    "glucose_off_scale": "Glucose beyond the meter's range",
     "ecg_doubtful": "ECG and pulse disagree",
     "ecg_unreadable": "ECG unreadable",
     "ecg_lost": "ECG stopped",

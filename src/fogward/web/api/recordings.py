@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from fogward.devices.files.leads import MAX_SAMPLES
 from fogward.domain.errors import InvalidError, NotFoundError
-from fogward.domain.recordings import SIGNAL_NAMES, UNITS, Signal, labels
+from fogward.domain.recordings import SIGNAL_NAMES, Signal, labels
 from fogward.domain.time import LATE_AFTER, moment
 from fogward.gateway.exports import edf, wfdb
 from fogward.gateway.exports.tape import Tape
@@ -166,7 +166,7 @@ def _described(sources: Sources, series: Series) -> dict[str, Any]:
         "name": SIGNAL_NAMES[series.signal],
         "source": sources.name_of(series.source),
         "channels": labels(series.signal, series.channels),
-        "unit": UNITS[series.signal],
+        "unit": series.unit,
         "fs": series.fs,
         "since": moment(series.since),
         "until": moment(series.until),

@@ -6,7 +6,7 @@ from functools import partial
 import msgspec
 import numpy as np
 
-from fogward.domain.recordings import SIGNAL_NAMES, Samples, labels
+from fogward.domain.recordings import NO_UNIT, SIGNAL_NAMES, Samples, labels, unit_of
 from fogward.domain.records import Activity, Finding
 from fogward.gateway.ecg_review.findings import FindingView, findings_in
 from fogward.store import scans, waveforms
@@ -29,10 +29,12 @@ from fogward.web.fhir.feeds import Found, Scope, filed
 from fogward.web.fhir.observations import observation, origins, row_id
 
 _MDC = {"ecg": coding(MDC, "131328", "MDC_ECG_ELEC_POTL")}
-_COUNTS = unit("counts", "{count}")
-_UNITS = {"ecg": unit("mV", "mV"), "motion": unit("g", "[g]")} | dict.fromkeys(
-    ("eeg", "emg"), unit("µV", "uV")
-)
+_UNITS = {
+    NO_UNIT: unit("counts", "{count}"),
+    "mV": unit("mV", "mV"),
+    "uV": unit("µV", "uV"),
+    "g": unit("g", "[g]"),
+}
 
 _FINDING: Json = {
     "category": category("procedure"),
@@ -50,8 +52,7 @@ def chunks(scope: Scope) -> Iterator[Found]:
             return None
         source, delay, code, fs, scale, packed = chunk
         signal, shared = waveforms.SIGNALS[code][0], _WAVEFORMS[code]
-        # An ECG that came as whole numbers with no scale is in the device's own counts.
-        units = _COUNTS if signal == "ecg" and scale == 1 else _UNITS.get(signal, _COUNTS)
+        units = _UNITS[unit_of(signal, scale)]
         form = {"origin": {"value": 0, **units}, "period": 1000 / fs, "factor": scale}
         channels = np.atleast_2d(waveforms.unpack(packed, 1.0, code).T)
         return observation(shared, origin(chart, source), number, time, delay) | {

@@ -8,6 +8,7 @@ import { ago, every, now, secondOf, steady, unix, when } from "../core/time.js";
 import { joined } from "../core/words.js";
 import { patientPath } from "../patient/record.js";
 import { Callipers } from "./callipers.js";
+import { COUNTS_PER_MV, MOST_MV, inCounts } from "./counts.js";
 import { eachFrame, onGestures, onKeys } from "./gestures.js";
 import * as paper from "./paper.js";
 
@@ -16,8 +17,6 @@ const SPEEDS = [6.25, 12.5, STANDARD_SPEED, 50];
 const LEAST_MM = 8 * STANDARD_SPEED;
 const LONGEST_FETCH_S = 300;
 const FRESH_S = 10;
-/** No heart makes this many millivolts, so the device is sending its own counts. */
-const UNCALIBRATED_MV = 30;
 const NOTHING = { since: 0, until: 0, at: -Infinity, runs: [], sources: {} };
 
 const panel = slots($("#strip"));
@@ -76,8 +75,10 @@ const draw = eachFrame(() => {
   const starts = Array.from({ length: count }, (_, i) => since + i * seconds);
   const ranges = starts.map((start) => paper.rangeOf(runs, start, start + seconds));
   const swing = Math.max(...ranges.map((range) => range.swing));
-  const gain = Number(panel.gain.value) || paper.gainFor(swing, height);
-  const calibrated = swing < UNCALIBRATED_MV;
+  const counts = inCounts(runs);
+  const fitting = paper.gainFor(counts ? Math.max(swing, COUNTS_PER_MV) : swing, height);
+  const gain = (!counts && Number(panel.gain.value)) || fitting;
+  const calibrated = !counts && swing < MOST_MV;
   rows = starts.map((start, i) => {
     return { since: start, until: start + seconds, speed, height, gain, ...ranges[i] };
   });

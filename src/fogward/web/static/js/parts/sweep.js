@@ -1,6 +1,7 @@
 // A live ECG that sweeps across a canvas, wiping the old trace ahead of it.
 
 import { steady } from "../core/time.js";
+import { COUNTS_PER_MV, inCounts } from "../ecg/counts.js";
 
 const FRAME_S = 1 / 20;
 const ERASER_S = 0.2;
@@ -86,7 +87,8 @@ export class Sweep {
     }
     if (low > high) return false;
     const { middle, range } = this.#scale;
-    const wanted = Math.max(LEAST_RANGE, 1.25 * (high - low));
+    const least = LEAST_RANGE * (inCounts(this.#traces) ? COUNTS_PER_MV : 1);
+    const wanted = Math.max(least, 1.25 * (high - low));
     if (low >= middle - range / 2 && high <= middle + range / 2 && wanted > range / 1.6)
       return false;
     this.#scale = { middle: (low + high) / 2, range: wanted };
