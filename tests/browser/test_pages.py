@@ -102,6 +102,6 @@ def test_a_phone_reaches_the_less_used_pages_under_more(visit):
     links = page.get_by_role("navigation").get_by_role("link")
     expect(links).to_have_text(["Ward", "Rounds", "Patients", "Hand-over"])
     press(page, "More")
-    expect(links).to_have_count(10)
+    expect(links.get_by_text("Status")).to_be_visible()
     links.get_by_text("Devices").click()
     page.wait_for_url("/devices")

@@ -38,3 +38,10 @@ def test_a_board_is_picked_from_a_list_and_its_bare_numbers_are_named(
     submit(page, "Disconnect")
     expect(panel).to_contain_text("No port is connected")
     board.unplug()
+
+
+def test_a_flat_line_in_counts_is_not_given_in_millivolts(gateway, visit):
+    patient = gateway.admit()
+    board = gateway.device(patient, since=gateway.iso(-60))
+    gateway.send(board, {"time": gateway.now(-4), "fs": 250, "samples": [511, 514] * 500}, "ecg")
+    expect(visit(f"/patients/{patient}").locator("#strip")).to_contain_text("Not in mV")
