@@ -17,6 +17,7 @@ from fogward.domain.heart_assessments import HeartAssessment
 from fogward.domain.home import FALLS, Entry
 from fogward.domain.measures import ALL_MEASURES, POSITION
 from fogward.domain.records import Activity, Alarm, Correction, Evidence, Finding, Note, Patient
+from fogward.domain.team import CONTENTS, Contents
 from fogward.domain.time import LATE_AFTER, MINUTE, Clock, moment
 from fogward.domain.verdicts import FindingVerdict
 from fogward.gateway.monitor import Monitor
@@ -220,6 +221,7 @@ class Corrections:
         | Examination
         | Fever
         | FeverCheck
+        | Contents
     ]:
         queries = self._store.queries
         for finding in queries.filed(Finding, fix.origin):
@@ -246,6 +248,8 @@ class Corrections:
             yield from queries.filed(FeverCheck, fix.origin)
             yield from queries.filed(Fact, fix.origin, current=False)
             yield from queries.filed(HeartAssessment, fix.origin, current=False)
+            for part in CONTENTS:
+                yield from queries.filed(part, fix.origin)
 
 
 def _counted(fix: Correction, moved: Moved) -> Correction:

@@ -57,6 +57,7 @@ from fogward.gateway.rotation import Rotation
 from fogward.gateway.sentry import Sentry
 from fogward.gateway.stethoscope.desk import Stethoscope
 from fogward.gateway.system_watch import GATEWAY, SystemWatch
+from fogward.gateway.team.desk import Team
 from fogward.gateway.uplink.models import Updates
 from fogward.gateway.uplink.renewal import Renewal
 from fogward.gateway.uplink.sender import Ward
@@ -203,6 +204,8 @@ class Gateway:
         in_force = InForce(store, self.registry, self.accounts, self.alarms, clock)
         self.twin = Twin(store, in_force, self.monitor, self.waveforms, clock)
         self.uplink.jobs += [self.twin.attend, partial(self.twin.once_whole, exchange.attend)]
+        self.team = Team(store, self.accounts.users, self.audit, clock)
+        self.uplink.jobs.append(partial(self.twin.once_whole, self.team.courier.attend))
         parts = (exchange, self.twin, self.messages, self.adapters.bridge, self.models, self.uplink)
         self.system.more_verdicts += [part.verdicts for part in parts]
         self.system.more_verdicts.append(self.sentry.verdicts)
@@ -365,6 +368,7 @@ class Gateway:
             self.backups.run,
             self.messages.run,
             self.district.run,
+            self.team.run,
         ]
         at_the_bedside = [
             self.waveforms.run,

@@ -30,6 +30,7 @@ from fogward.hub.district import Clinics
 from fogward.hub.learning.learning import Learning
 from fogward.hub.members import Members
 from fogward.hub.orders import OrderBook
+from fogward.hub.post import Post
 from fogward.hub.renewals import Renewals
 from fogward.hub.site import HubSite
 from fogward.hub.twin import Twins
@@ -92,6 +93,10 @@ class Hub:
             own.more_checks.append(self._cluster.check)
         self.on_link.append(self.learning.attend)
         self.jobs.append(self.learning.run)
+        self.post = Post(own, self.members)
+        self.on_link.append(self.post.attend)
+        self.jobs.append(self.post.run)
+        own.team.inbox.audit = self.witnesses.write
         self._load_sites()
         own.district.ledger.elsewhere = Clinics(self.catalogue, self.members, self.site, own.clock)
 

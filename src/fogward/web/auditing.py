@@ -18,7 +18,9 @@ from fogward.web import access
 
 _MOST_PATIENTS = 50
 _EXPORTS = re.compile(r"^/fhir/|\.(csv|pdf|wav|edf|zip)$|/(labels|export\w*|annotations|holter)\b")
-_NO_PATIENT_IN_IT = re.compile(r"/(status|api/(status|hub|timing|sites.*)|fhir/metadata)")
+_NO_PATIENT_IN_IT = re.compile(
+    r"/(status|api/(status|hub|timing|sites.*)|team|api/team/unread|fhir/metadata)"
+)
 # The words are few and plain, since the name of a route can say what a patient has.
 _CHANGES = {
     "answer_alarms": "answered an alarm",
@@ -84,7 +86,7 @@ class Auditing:
             if act is None:
                 return
             deed = replace(
-                by(who, act),
+                by(who, connection.route_handler.opt.get("audited_as", act)),
                 patient_id=patient_id,
                 about=None if reading else next((each for each in ids if each != patient_id), None),
                 refused=status == 403,

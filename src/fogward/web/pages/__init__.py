@@ -12,6 +12,7 @@ from fogward.web.pages import (
     reports,
     staff,
     stethoscope,
+    team,
     ward,
 )
 from fogward.web.pages.rendering import error_page, static_files
@@ -28,6 +29,7 @@ ROUTES: list[Any] = [
     *messages.ROUTES,
     *home.ROUTES,
     *stethoscope.ROUTES,
+    *team.ROUTES,
     *district.ROUTES,
     static_files,
 ]

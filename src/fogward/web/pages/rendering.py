@@ -101,6 +101,7 @@ def render(request: Request, template: str, **context: object) -> Response[str]:
         at_site=f"?site={member.id}" if member else "",
         to_review=sum(1 for _ in access.gateway_of(request).accounts.emergencies.unreviewed),
         may=access.controls(request),
+        consults=bool(user and user.may("consult")),  # On a site's pages at the hub too.
         **context,
     )
     return Response(html, media_type=MediaType.HTML)

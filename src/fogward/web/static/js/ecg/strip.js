@@ -141,6 +141,13 @@ export function moveStripTo(time, share = 0.5) {
   return update();
 }
 
+/** Return the period on the paper and the device that is drawn there, or null with no ECG on it. */
+export function onPaper() {
+  const period = place && shown();
+  const [run] = period ? chosenRuns(period.since, period.until).runs : [];
+  return run ? { ...period, deviceId: run.device_id } : null;
+}
+
 const scroll = (seconds) => place && moveStripTo(shown().since + seconds, 0);
 
 /** Show the beginning of a finding, on the ECG in which it was found. */

@@ -29,6 +29,7 @@ import "../patient/other-signals.js";
 import "../patient/position.js";
 import { patientId } from "../patient/record.js";
 import "../patient/risk.js";
+import "../patient/share.js";
 import "../patient/sounds.js";
 import "../patient/stays.js";
 import "../patient/waves.js";

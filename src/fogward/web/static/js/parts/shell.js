@@ -8,6 +8,7 @@ import { onAudible, sound } from "../core/sound.js";
 import { now, secondOf, steady } from "../core/time.js";
 import { MARKS, alarmTitle, count, joined } from "../core/words.js";
 import "../hub/copy-line.js";
+import "../team/pulse.js";
 import { keepAboveDialogs } from "./above-dialogs.js";
 import { PAUSE_S, alarmLink, isSounding, quietText, settling } from "./alarm-state.js";
 import {

@@ -5,6 +5,7 @@ import { fill, setData, setText, stamp } from "../core/dom.js";
 import { onClick } from "../core/forms.js";
 import { span } from "../core/time.js";
 import { count, joined, sentence } from "../core/words.js";
+import { share } from "../team/sharing.js";
 import { fetchSound, wavPath } from "./chart.js";
 import { play, silence } from "./player.js";
 import { offerReview } from "./review.js";
@@ -41,6 +42,8 @@ class Card {
     onClick(view.play, () => (this.#playing ? silence() : this.#playOn()));
     onClick(view.playStretch, () => this.#play(stretch.start, stretch.end));
     view.position.addEventListener("input", () => this.#seek(view.position.valueAsNumber));
+    const what = `The ${recording.site} heart sound of ${dated(recording.time)}: a minute of it at most.`;
+    onClick(view.share, () => share("heart_sound", { recording_id: recording.id }, what));
     offerReview(view, () => this.recording);
   }
 
@@ -61,6 +64,7 @@ class Card {
       review: reviewText(recording),
       model: `Model ${report.model}`,
     });
+    if (view.share) view.share.hidden = Boolean(withdrawn);
     if (view.answers) {
       view.answers.hidden = Boolean(withdrawn);
       view.confirm.hidden = !report.usable || Boolean(review);

@@ -1,0 +1,1 @@
+"""Messages between colleagues, and what they share of a patient for a second opinion."""
