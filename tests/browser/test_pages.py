@@ -100,8 +100,10 @@ def test_a_viewer_is_shown_no_control_that_changes_anything(gateway, visit):
 def test_a_phone_reaches_the_less_used_pages_under_more(visit):
     page = visit("/", size=PHONE)
     links = page.get_by_role("navigation").get_by_role("link")
-    expect(links).to_have_text(["Ward", "Rounds", "Patients", "Hand-over"])
+    expect(links).to_have_text(
+        ["Ward", "Rounds", "Patients", "Hand-over", "Team"], use_inner_text=True
+    )
     press(page, "More")
-    expect(links.get_by_text("Status")).to_be_visible()
-    links.get_by_text("Devices").click()
+    expect(page.get_by_role("link", name="Status")).to_be_visible()
+    page.get_by_role("link", name="Devices").click()
     page.wait_for_url("/devices")

@@ -136,7 +136,7 @@ def test_a_share_follows_a_merge(site, pair):
     joy, sam = pair
     duplicate, kept = site.admit(), site.admit()
     shared = joy.share(sam, duplicate)
-    site.post(f"/api/patients/{kept}/merge", duplicate_id=duplicate, reason="One person")
+    site.post(f"/api/patients/{duplicate}/merge", into=kept)
     assert sam.open(shared)["patient_id"] == kept
 
 
