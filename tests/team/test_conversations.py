@@ -16,7 +16,7 @@ from tests.team.colleagues import Staff, acts, holds
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     harness = Harness(tmp_path_factory.mktemp("team") / "data")
-    harness.start()
+    harness.start(ready=False)
     yield harness
     harness.stop()
 
@@ -33,7 +33,8 @@ def test_a_conversation_has_unread_marks_and_outlasts_a_restart(site, pair):
     joy.write(sam, "And bed 5")
     assert (joy.unread, sam.unread) == (0, 2)
     sam.read(joy, first)
-    site.restart()
+    site.stop()
+    site.start(ready=False)
     assert sam.column(joy) == ["Bed 4?\n<b>now</b> 🫀", "And bed 5"]
     assert joy.column(sam, "state") == ["read", "delivered"]
     [talk] = sam.do("GET", "/api/team/conversations")["items"]
@@ -130,6 +131,21 @@ def test_a_withdrawn_share_is_deleted_and_its_answer_stays(site, pair):
     assert not holds(site, "A mistaken question")
     assert not holds(site, f"{shared['id']}-Enclosure")
     assert (joy.name, "withdrew a share") in acts(site, patient)
+
+
+def test_a_share_reaches_beyond_a_ward_and_opens_nothing_else(site, pair):
+    joy, sam = pair
+    patient = site.admit("Ada Obi", ward="Acacia")
+    site.patch(f"/api/users/{sam.user_id}", wards=["Baobab"])
+    shared = joy.share(sam, patient)
+    opened = sam.open(shared)
+    assert (opened["snapshot"]["name"], opened["patient_id"]) == ("Ada Obi", None)
+    sam.write(joy, "Seen", answers=shared["id"])
+    assert sam.ask("GET", f"/api/patients/{patient}").status_code == 403
+    onward = {"path": f"/api/patients/{patient}/shares", "to": joy.id, "kind": "case"}
+    assert sam.ask("POST", **onward).status_code == 403
+    sam.do("POST", "/api/emergencies", patient_id=patient, reason="Found on the floor")
+    assert sam.ask("POST", **onward).status_code == 403
 
 
 def test_a_share_follows_a_merge(site, pair):

@@ -147,6 +147,9 @@ def test_the_hubs_staff_write_and_share_from_a_sites_copy(district, pair):
     assert names == ["Ada Okafor", None]
     sam.write(doctor, "Looks well", answers=shared["id"])
     doctor.sees(sam, [None, shared["id"]], "answers")
+    district.hub.patch(f"/api/users/{doctor.user_id}", sites=[sam.site.site_id])
+    refused = doctor.ask("POST", f"/api/patients/{patient}/shares", to=sam.id, kind="case")
+    assert refused.status_code == 403
 
 
 def test_a_site_neither_speaks_as_another_nor_takes_its_post(district, pair, monkeypatch):

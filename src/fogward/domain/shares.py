@@ -57,7 +57,7 @@ class Beat(Struct):
 class Run(Struct, kw_only=True):
     time: UnixTime
     fs: Annotated[float, Meta(ge=1, le=100_000)]
-    samples: list[float | None]
+    samples: list[Annotated[float, Meta(ge=-1e12, le=1e12)] | None]
     """In mV. None is a lead off."""
     beats: Annotated[list[Beat], Meta(max_length=600)]
     unreadable: Annotated[list[tuple[UnixTime, UnixTime]], Meta(max_length=100)]

@@ -10,7 +10,7 @@ const EVERY_S = $("#team") ? 0.5 : 3;
 
 /** Emits `team` with the reply. A failure is the link's, which has its own alarm. */
 export async function takePulse() {
-  if (!badge.parentElement.checkVisibility()) return;
+  if (!badge.parentElement.offsetParent) return; // The user at this screen has no messages.
   const pulse = await get("/api/team/unread").catch(() => null);
   if (!pulse) return;
   setText(badge.firstElementChild, pulse.unread > 99 ? "99+" : pulse.unread || "");

@@ -4,14 +4,13 @@ import { $$, fill, onWidth, setText, stamp } from "../core/dom.js";
 import { onClick } from "../core/forms.js";
 import { secondOf, span, unix, when } from "../core/time.js";
 import { joined, sentence } from "../core/words.js";
+import { COUNTS_PER_MV, MOST_MV, inCounts } from "../ecg/counts.js";
 import * as paper from "../ecg/paper.js";
 import { play, playThrough, silence } from "../sounds/player.js";
 import { Trace } from "../sounds/trace.js";
 import { aged, dated, processingText, showOutcome } from "../sounds/words.js";
 
 const ROW_MM = 40;
-/** No heart makes this many millivolts, so the device was sending its own counts. */
-const UNCALIBRATED_MV = 30;
 
 function heartSound(shared) {
   const bytes = Uint8Array.from(atob(shared.samples), (each) => each.charCodeAt());
@@ -58,13 +57,14 @@ function ecg({ since, seconds, runs }) {
       const row = { since: since + i * each, until: since + Math.min(seconds, (i + 1) * each) };
       return { ...row, ...paper.rangeOf(runs, row.since, row.until) };
     });
-    const swing = Math.max(0, ...rows.map((row) => row.swing));
-    const gain = paper.gainFor(Math.min(swing, Number.MAX_SAFE_INTEGER), ROW_MM);
+    const counts = inCounts(runs);
+    const swing = Math.max(counts ? COUNTS_PER_MV : 0, ...rows.map((row) => row.swing));
+    const gain = paper.gainFor(swing, ROW_MM);
     const sheets = rows.map((row) => paper.drawPaper(runs, { ...row, speed, gain, height: ROW_MM }));
     view.paper.replaceChildren(...sheets);
-    const scale = swing < UNCALIBRATED_MV ? `${Number(gain.toPrecision(3))} mm/mV` : "not in mV: scaled to fit";
+    const scale = swing < MOST_MV ? `${Number(gain.toPrecision(3))} mm/mV` : "not in mV: scaled to fit";
     const period = `${when(since, secondOf)} to ${secondOf(since + seconds)}`;
-    fill(view, { scale: joined(period, `${speed} mm/s`, scale, "blank is no signal") });
+    fill(view, { scale: joined(period, `${speed} mm/s`, scale) });
   });
   return view.root;
 }

@@ -62,7 +62,8 @@ function showQuestion() {
 function show(page) {
   const { scroller } = view;
   const fromEnd = scroller.scrollHeight - scroller.scrollTop;
-  const [atEnd, first] = [fromEnd - scroller.clientHeight < 80, view.messages.firstChild];
+  // What is new is marked as read, so it must come into view.
+  const [news, first] = [page.items[0]?.id !== messages[0]?.id, view.messages.firstChild];
   messages = page.items;
   const shown = messages.toReversed().map(rowOf);
   for (const row of [...view.messages.children]) if (!shown.includes(row)) row.remove();
@@ -72,7 +73,7 @@ function show(page) {
   });
   view.earlier.hidden = !page.next;
   showQuestion();
-  if (atEnd) scroller.scrollTop = scroller.scrollHeight;
+  if (news) scroller.scrollTop = scroller.scrollHeight;
   else if (first !== view.messages.firstChild) scroller.scrollTop = scroller.scrollHeight - fromEnd;
   return markRead();
 }
@@ -122,7 +123,6 @@ onSubmit(view.form, async ({ text }) => {
   await post(path(), { text: text ?? "", answers: question?.id, key });
   key = newKey();
   if (box.value.startsWith(typed)) box.value = box.value.slice(typed.length);
-  view.scroller.scrollTop = view.scroller.scrollHeight;
   takePulse();
 });
 box.addEventListener("input", () => (key = newKey()));
