@@ -10,12 +10,15 @@ import httpx
 import msgspec
 import pytest
 
+from fogward.cli.checks.secrets import secrets
+from fogward.cli.checks.visit import visiting
 from fogward.domain.bridge import Broker
 from fogward.domain.messages import Channel
 from fogward.domain.sealed import has_lost_secret
 from fogward.domain.sync import Doorway, Enrolment
+from fogward.domain.time import moment
 from fogward.gateway.audit import verifying
-from fogward.gateway.logs import Discreet
+from fogward.gateway.logs import Discreet, frames_in
 from fogward.gateway.restore import restore
 from fogward.gateway.uplink.calls import Reply
 from fogward.security.certificates import server_files
@@ -77,10 +80,8 @@ def test_a_sealed_secret_opens_only_unchanged_and_in_its_own_place(tmp_path):
     assert has_lost_secret(opened(body.replace(sealed, sealed + "00")))
 
 
-def test_a_nested_secret_is_sealed(tmp_path, site):
-    enrolment = Enrolment(
-        url="u", name="n", token=SECRET, authority=None, joined=site.clock.moment()
-    )
+def test_a_nested_secret_is_sealed(tmp_path):
+    enrolment = Enrolment(url="u", name="n", token=SECRET, authority=None, joined=moment(0))
     enrolment = msgspec.structs.replace(enrolment, doorway=Doorway(None, SECRET))
     assert SECRET not in Vault(tmp_path).seal(Enrolment, msgspec.json.encode(enrolment).decode())
 
@@ -131,6 +132,8 @@ def test_a_lost_key_alarms_and_opens_nothing_and_can_be_put_back(site):
     site.stop()
     key = (site.data / KEY_FILE).read_text()
     (site.data / KEY_FILE).write_bytes(b"\0\xff")
+    with visiting(site.data, {}) as visit:
+        assert [each.level for each in secrets(visit)] == ["fault"]
     started(site).send(device, {"spo2": 80})
     site.skip(1)
     alarms = site.alarms()
@@ -210,6 +213,11 @@ def test_the_log_quotes_no_value_from_an_exception_or_a_library(site, caplog, mo
     assert name not in written
     assert SECRET not in written
     assert all(each in written for each in ("A request failed", "in failing", "KeyError"))
+
+
+def test_a_child_processs_failure_is_logged_without_its_words():
+    said = 'Traceback:\n  File "a.py", line 3, in f\n    int(x)\nValueError: Ada\nObi\n'
+    assert frames_in(said) == '\n  File "a.py", line 3, in f\nValueError'
 
 
 def test_a_query_can_come_in_a_header_and_stays_out_of_links(site):

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import traceback
 from typing import Any
 
@@ -24,6 +25,12 @@ def begin() -> None:
     handler.setFormatter(Discreet())
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
     logging.getLogger("fogward").setLevel(logging.INFO)
+
+
+def frames_in(output: str) -> str:
+    """Return of another Python's error output only where it failed, and the exception's type."""
+    kept = re.findall(r'(?m)^  File ".*", line \d+.*|^[\w.]+(?:Error|Exception)\b', output)
+    return "\n".join(["", *kept[-40:]])
 
 
 def _traced(error: BaseException, seen: set[int]) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from fogward.cli.checks import adapters, channels, disk, machine, network, store, sync
+from fogward.cli.checks import adapters, channels, disk, machine, network, secrets, store, sync
 from fogward.cli.checks.visit import Finding, Visit, fault
 
 CHECKS: dict[str, Callable[[Visit], Iterable[Finding]]] = {
@@ -14,6 +14,7 @@ CHECKS: dict[str, Callable[[Visit], Iterable[Finding]]] = {
     "Disk": disk.space,
     "Disk encryption": disk.encryption,
     "Store": store.store,
+    "Secrets": secrets.secrets,
     "Backups": store.backups,
     "Sync": sync.sync,
     "Channels": channels.channels,

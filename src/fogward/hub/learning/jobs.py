@@ -10,6 +10,7 @@ from msgspec import Struct, msgpack
 
 from fogward.domain.models import Trial
 from fogward.domain.time import HOUR, span
+from fogward.gateway import logs
 from fogward.models.packages import Files
 
 logger = logging.getLogger(__name__)
@@ -55,6 +56,6 @@ async def run_apart(job: Job) -> Result:
             process.kill()
         await process.wait()
     if process.returncode:
-        logger.error("Training failed: %s", complaints.decode(errors="replace")[-4000:])
+        logger.error("Training failed: %s", logs.frames_in(complaints.decode(errors="replace")))
         return Result("Training failed. The hub's log has the cause.")
     return msgpack.decode(reply, type=Result)
