@@ -165,12 +165,13 @@ def _first(
 ) -> list[tuple[str, R]]:
     """Read on until a page is full, as its last id goes into `next` and must be one in reach."""
     kept: list[tuple[str, R]] = []
-    while len(kept) < most and (
-        found := hub.catalogue.by_id(kind, sites, after, max(most, _BATCH), where, **words)
-    ):
+    batch = max(most, _BATCH)
+    while True:
+        found = hub.catalogue.by_id(kind, sites, after, batch, where, **words)
         kept += shown(found)
+        if len(kept) >= most or len(found) < batch:
+            return kept[:most]
         after = found[-1][1].id
-    return kept[:most]
 
 
 ROUTES = [list_patients, list_devices, list_alarms]
