@@ -34,3 +34,16 @@ def test_a_nurse_is_limited_and_opens_a_patient_in_an_emergency(gateway, visit):
     press(admin, "Review")
     submit(admin, "Mark as reviewed", note="Right to")
     expect(admin.locator("#uses .empty").first).to_be_visible()
+
+
+def test_no_page_asks_for_what_a_limited_nurse_is_refused(gateway, visit):
+    patient, refused = gateway.admit(ward="Acacia"), []
+    gateway.device(patient)
+    gateway.post("/api/tokens", name="Joy", role="clinician", wards=["Acacia"])
+    page = visit("/rounds", name="Joy")
+    page.on("response", lambda reply: reply.status == 403 and refused.append(reply.url))
+    for path in ("patients", f"patients/{patient}", "devices", "messages", "status", "district"):
+        page.goto(f"/{path}")
+        expect(page.locator("#reach")).to_contain_text("Limited to Acacia")
+        page.wait_for_load_state("networkidle")
+    assert refused == []
