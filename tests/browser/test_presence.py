@@ -47,3 +47,21 @@ def test_a_beacon_is_given_out_and_its_carrier_shows_as_near(gateway, visit, mon
     expect(page.locator("#heading")).to_contain_text("Staff near: <b>Kim</b> (Bay 1,")
     page.goto("/account")
     expect(page.locator("#own-presence")).to_contain_text("Bay 1 -6 dB")
+
+
+def test_a_record_closes_when_its_reader_leaves_and_alarms_go_on(gateway, visit, monkeypatch):
+    floor, patient = Floor(gateway, monkeypatch), gateway.admit(ward="East", bed="1")
+    floor.carrier("Kim")
+    gateway.patch("/api/presence", on_premises_only=True)
+    floor.wait(540, step=60)
+    page = visit(f"/patients/{patient}", size=PHONE, name="Kim")
+    expect(page.locator("#heading")).to_contain_text("Staff near: unknown")
+    floor.wait(180, step=60)
+    expect(page.locator("#problem")).to_contain_text("beacon is not heard")
+    page.goto("/")
+    gateway.post(f"/api/patients/{patient}/observations", spo2=70)
+    expect(page.locator("#banner")).to_contain_text("East · Bed 1")
+    expect(page.locator("#banner")).to_have_attribute("data-sounding", "true")
+    expect(page.locator("#reach")).to_contain_text("Alarms still sound")
+    expect(page.locator("#empty-ward")).to_be_hidden()
+    expect(page.locator("body")).not_to_contain_text("Ada")

@@ -197,6 +197,7 @@ class Gateway:
         )
         plan = Plan(store, self.accounts.users, self.messages.directory.contacts)
         self.presence = Presence(plan, self.adapters, clock)
+        self.accounts.is_shut_out = self.presence.is_shut_out
         self.board.near = self.presence.near
         self.messages.ask_nearest(self.presence.nearest)
         exchange = Exchange(store, self.audit, clock)

@@ -41,6 +41,8 @@ class Principal:
     locked: bool = False
     """Only `Accounts.locked` gives such a caller, who must be told no patient's name."""
     reach: Reach = EVERYWHERE
+    away_from: Reach | None = None
+    """Set while they are away from the premises: their usual reach, whose alarms still sound."""
 
     @property
     def sees_everyone(self) -> bool:
@@ -65,6 +67,7 @@ class Accounts:
     ) -> None:
         self.sittings, self.emergencies = sittings, emergencies
         self.users, self._phones = users, phones
+        self.is_shut_out: Callable[[User], bool] = lambda user: False
         self._credentials = credentials
         self._by_digest: dict[str, Credential] = {}
         self._newest_at: dict[str | None, str] = {}
@@ -296,6 +299,10 @@ class Accounts:
         user = who and who.credential.kind == "session" and self.users.get(who.id)
         if not who or not user:
             return who
+        # A wall display is on the premises, whatever has become of the beacon.
+        if self.is_shut_out(user) and not self.sittings.of(who.credential).on_display:
+            opened = self.emergencies.only_opened(user)
+            who = dataclasses.replace(who, reach=opened, away_from=who.reach)
         return dataclasses.replace(
             who,
             locked=self.sittings.is_locked(user, who.credential),

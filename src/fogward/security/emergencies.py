@@ -5,7 +5,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from fogward.domain.errors import ConflictError, NotFoundError
-from fogward.domain.reach import EVERYWHERE, NO_WARD, Emergency, Reach, ward_key
+from fogward.domain.reach import EVERYWHERE, NO_WARD, NOWHERE, Emergency, Reach, ward_key
 from fogward.domain.records import Records, Stamp, User
 from fogward.domain.time import Clock
 from fogward.security.roles import may
@@ -26,10 +26,16 @@ class Emergencies:
         """A patient with no ward is in every ward's reach, so that someone always hears them."""
         if user.wards is None and user.sites is None:
             return EVERYWHERE
-        held = self.held_by(user.id) if may(user.role, "open_in_emergency") else []
-        return Reach(
+        return replace(
+            self.only_opened(user),
             wards=None if user.wards is None else frozenset({NO_WARD, *map(ward_key, user.wards)}),
             sites=None if user.sites is None else frozenset(user.sites),
+        )
+
+    def only_opened(self, user: User) -> Reach:
+        held = self.held_by(user.id) if may(user.role, "open_in_emergency") else []
+        return replace(
+            NOWHERE,
             opened=frozenset(each.patient_id for each in held),
             opened_at=frozenset(each.site_id for each in held if each.site_id),
         )

@@ -43,6 +43,7 @@ _IN_AN_EMERGENCY: set[Action] = {
     "assign_devices",
 }
 """Not a move, a merge, a phone or a circle, each of which would outlast the access."""
+_AWAY = "your beacon is not heard on the premises, so this needs emergency access"
 
 
 class OutOfReachError(ForbiddenError):
@@ -52,7 +53,12 @@ class OutOfReachError(ForbiddenError):
 
 async def guard(connection: access.Connection, handler: BaseRouteHandler) -> None:
     if who := connection.state.principal:
-        await check(connection, handler, who, access.site_of(connection))
+        try:
+            await check(connection, handler, who, access.site_of(connection))
+        except ForbiddenError as error:
+            if who.away_from is None or connection.state.get("flagged"):
+                raise
+            raise ForbiddenError(_AWAY) from error
 
 
 async def check(

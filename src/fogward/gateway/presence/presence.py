@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fogward.devices.beacons import Sighting
 from fogward.domain.presence import Badge, Near, Nearby, Room
 from fogward.domain.reach import ward_key
-from fogward.domain.records import Patient
+from fogward.domain.records import Patient, User
 from fogward.domain.time import MINUTE, Clock, moment
 from fogward.gateway.adapters import Adapters
 from fogward.gateway.presence.plan import Plan
@@ -108,9 +108,9 @@ class Presence:
             return False
         return now - self._sought.get(_key(badge), now) > KEPT_S
 
-    def is_shut_out(self, user_id: str) -> bool:
-        """Say whether a user's sessions are to get no patient data now."""
-        return self.is_away(user_id) and self.plan.rules.on_premises_only
+    def is_shut_out(self, user: User) -> bool:
+        """Say whether a user's sessions get no patient data now. An admin could lift the rule."""
+        return self.is_away(user.id) and self.plan.rules.on_premises_only and user.role != "admin"
 
     def near(self, patients: Iterable[Patient]) -> dict[str, Near]:
         """Return who is near each patient whose ward has a receiver, by the patient's id."""

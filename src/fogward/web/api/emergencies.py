@@ -84,6 +84,8 @@ class OwnReach(Struct, kw_only=True):
     """By name. None is no limit."""
     display_instead: bool
     """Whether the live stream here follows a wall display's limits, and not these."""
+    away: bool
+    """Whether presence keeps patient data from this session."""
     may_open: bool
     emergencies: list[EmergencyView]
 
@@ -97,6 +99,7 @@ async def get_reach(request: Request, gateway: TheGateway, hub: AnyHub, who: Cal
         wards=user.wards if user else None,
         sites=sorted(hub.members.all[each].name for each in sites) if hub and sites else None,
         display_instead=reach.of_screen(request, who) != who.reach,
+        away=who.away_from is not None,
         may_open=who.may("open_in_emergency"),
         emergencies=_views(gateway, hub, held),
     )

@@ -23,7 +23,7 @@ from fogward.gateway.views import Alarms, Sweep, Ward
 from fogward.security.accounts import Principal
 from fogward.store.rows import Chunk
 from fogward.web import access, reach
-from fogward.web.api.locked import Locked, nameless
+from fogward.web.api.locked import Locked, heard_by, nameless
 
 WebSocket = litestar.WebSocket[Any, Any, Any]
 
@@ -81,14 +81,15 @@ class Feed:
         ward = None
         while True:
             screen.wake.clear()
-            sight = Sight(self._gateway, reach.of_screen(socket, user_of(socket)))
+            who = user_of(socket)
+            sight = Sight(self._gateway, reach.of_screen(socket, who))
             if sight.whole:
                 if self._alarms is None:
                     self._alarms = encode(self._gateway.board.alarms())
                 if alarms is not self._alarms:
                     await socket.send_text(alarms := self._alarms)
             # A patient who is moved brings their alarms into reach, with no change to any alarm.
-            elif alarms != (own := sight.alarms(self._gateway.alarms.open())):
+            elif alarms != (own := heard_by(self._gateway, who, sight)):
                 alarms = own
                 await socket.send_text(
                     encode(Alarms(time=self._gateway.clock.moment(), alarms=own))
@@ -104,7 +105,7 @@ class Feed:
                     await screen.wake.wait()
 
     async def while_locked(self, who: Principal) -> Locked:
-        alarms = Sight(self._gateway, who.reach).alarms(self._gateway.alarms.open())
+        alarms = heard_by(self._gateway, who, Sight(self._gateway, who.reach))
         return nameless(self._gateway, alarms)
 
     def _ward_due(self) -> float:

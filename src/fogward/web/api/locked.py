@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec import Struct, convert
+from msgspec.structs import asdict
 
 from fogward.domain.records import Alarm, AlarmState, Priority
 from fogward.gateway.gateway import Gateway
+from fogward.gateway.sight import Sight
+from fogward.security.accounts import Principal
 
 
 class BareAlarm(Struct, kw_only=True):
@@ -45,6 +48,23 @@ class Locked(Struct, kw_only=True, tag="locked"):
     places: list[Place]
     in_touch: bool
     """False at a hub, for a site whose alarms may have changed since."""
+
+
+def heard_by(gateway: Gateway, who: Principal, sight: Sight) -> list[Alarm]:
+    """Return a screen's alarms. Away from the premises, the rest of its user's come bare."""
+    alarms = gateway.alarms.open()
+    if who.away_from is None:
+        return sight.alarms(alarms)
+    usual = Sight(gateway, who.away_from)
+    heard = (each for each in alarms if sight.alarm(each) or usual.alarm(each))
+    return [each if sight.alarm(each) else _bared(gateway, each) for each in heard]
+
+
+def _bared(gateway: Gateway, alarm: Alarm) -> Alarm:
+    bare = asdict(convert(alarm, BareAlarm, from_attributes=True))
+    if patient := gateway.registry.patients.get(alarm.patient_id or ""):
+        bare |= {"ward": patient.ward, "bed": patient.bed}
+    return convert(bare | {"reason": "Details are not shown away from the premises."}, Alarm)
 
 
 def nameless(gateway: Gateway, alarms: Iterable[Alarm], *, in_touch: bool = True) -> Locked:

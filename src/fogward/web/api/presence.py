@@ -181,7 +181,7 @@ async def get_own_presence(gateway: TheGateway, who: Caller) -> OwnPresence:
     own = OwnPresence(
         beacon=_badge(gateway, badge) if badge else None,
         nearest_first=plan.rules.nearest_first,
-        on_premises_only=plan.rules.on_premises_only,
+        on_premises_only=plan.rules.on_premises_only and who.role != "admin",
     )
     if badge and (track := presence.track(badge)):
         rooms = ((plan.rooms.get(key), level) for key, level in track.levels.items())

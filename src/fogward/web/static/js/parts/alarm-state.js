@@ -32,7 +32,8 @@ export function whose(alarm) {
     return joined(alarm.site ?? "Hub", alarm.bed && bedName(alarm.bed), alarm.patient);
   if (!alarm.patient_id) return alarm.device_id ? "Device" : "Gateway";
   const tile = live.tiles.get(alarm.patient_id);
-  return tile ? joined(placeOf(tile), tile.name) : "Patient";
+  const place = alarm.bed && joined(alarm.ward, bedName(alarm.bed));
+  return tile ? joined(placeOf(tile), tile.name) : (place ?? "Patient");
 }
 
 export function alarmLink(alarm) {

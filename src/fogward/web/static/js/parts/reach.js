@@ -1,7 +1,7 @@
 // Shows what a limited user's screen covers, and gives them emergency access beyond it.
 
 import { Refusal, get, loader, post } from "../core/api.js";
-import { $, fill, slots, stamp } from "../core/dom.js";
+import { $, fill, setData, slots, stamp } from "../core/dom.js";
 import { STAY_OPEN, onClick, onSubmit, openForm } from "../core/forms.js";
 import { live, on } from "../core/live.js";
 import { SteadyList } from "../core/steady-list.js";
@@ -11,6 +11,7 @@ import { scope, setScope } from "./scope.js";
 import { fetchThisPage } from "./this-page.js";
 
 const FORBIDDEN = 403;
+const AWAY = "Your beacon is not heard on the premises, so patients are hidden. Alarms still sound.";
 const strip = slots($("#reach"));
 const ownPatient = location.pathname.match(/^\/patients\/(\w+)/)?.[1];
 let held = [];
@@ -85,12 +86,14 @@ const showHeld = () => rows.show(held.filter(({ until }) => unix(until) > now())
 
 const load = loader(
   () => get("/api/reach"),
-  ({ wards, sites, display_instead: onDisplay, may_open: mayOpen, emergencies }) => {
-    strip.root.hidden = !wards && !sites;
+  ({ wards, sites, display_instead: onDisplay, away, may_open: mayOpen, emergencies }) => {
+    strip.root.hidden = !wards && !sites && !away;
     strip.reachSeek.hidden = !mayOpen;
     const places = [wards, sites].filter(Boolean).map((names) => names.join(", "));
     const instead = onDisplay && "this display shows and sounds its own wards";
-    fill(strip, { reachText: joined(`Limited to ${places.join(" at ")}`, instead) });
+    const limited = joined(`Limited to ${places.join(" at ")}`, instead);
+    fill(strip, { reachText: away ? AWAY : limited });
+    setData(document.body, { away });
     covered = !places.length ? null : onDisplay ? "this display’s wards" : "your wards";
     // A filter left on a ward that is out of reach would call it quiet, and hush their own.
     const isChosen = (ward) => ward.trim().toLowerCase() === scope.ward.toLowerCase();
@@ -109,7 +112,7 @@ const leaveIfRefused = loader(
 
 let hadTile = false;
 // The stream has no news of limits that were lifted while it was down.
-const loadNowAndThen = every(60, () => covered && load());
+const loadNowAndThen = every(60, () => !strip.root.hidden && load());
 
 on("reach", () => {
   if (ownPatient) leaveIfRefused();

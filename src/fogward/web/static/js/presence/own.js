@@ -4,7 +4,7 @@ import { get, loader } from "../core/api.js";
 import { $, fill, slots } from "../core/dom.js";
 import { on } from "../core/live.js";
 import { ago, every, span, when } from "../core/time.js";
-import { count, joined } from "../core/words.js";
+import { joined } from "../core/words.js";
 import { beaconState } from "./words.js";
 
 const panel = slots($("#own-presence"));
@@ -14,13 +14,12 @@ function show() {
   panel.root.hidden = !own?.beacon;
   if (panel.root.hidden) return;
   const { beacon, since, levels_db: levels, samples_db: samples } = own;
-  const range = `${Math.min(...samples)} to ${Math.max(...samples)} dB`;
   fill(panel, {
     now: joined(beaconState(beacon)[0], since && `since ${when(since)}`),
     heard: beacon.heard ? ago(beacon.heard) : "Nothing is held",
     levels: levels.map(([room, db]) => `${room} ${db} dB`).join(", ") || "None",
     samples: samples.length
-      ? `${count(samples.length, "recent level")}, from ${range}. They tell if the beacon has been put down.`
+      ? `${samples.join(", ")} dB. These recent levels tell if the beacon has been put down.`
       : "None",
     beacon: beacon.beacon,
     contact: beacon.contact ?? "None",
