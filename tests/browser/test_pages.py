@@ -81,7 +81,7 @@ def test_a_viewer_is_shown_no_control_that_changes_anything(gateway, visit):
     page = visit("/", role="viewer")
     expect(alarm(page, "glucose_low")).to_be_visible()
     looking = {"Test sound", "Sign out", "Sound is off. Tap to hear alarms.", "Now", "Newest", ""}
-    looking |= {"Switch user: viewer viewer", "Export CSV", "Export recording"}
+    looking |= {"Switch user: viewer viewer", "Export CSV", "Export recording", "More"}
     ready = {
         "/": ".alarm",
         "/rounds": "#round li",

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from fogward.domain.errors import ThrottledError
 from fogward.domain.team import HeldParcel, HeldPost, derived_id
+from fogward.domain.time import DAY
 from fogward.gateway.gateway import Gateway
 from fogward.gateway.team import calls
 from fogward.gateway.team.calls import A, Incoming, Keys, Outgoing, Posted, Q, Receipt, Taken
@@ -25,6 +26,8 @@ from fogward.hub.site import HubSite
 from fogward.store.shredding import shredding
 
 MOST_A_MINUTE = 600
+MOST_BYTES_A_DAY = 64 << 20
+"""So that no site can fill another's disk."""
 MOST_HELD, MOST_HELD_BYTES = 2000, 16 << 20
 """From one site to one other."""
 
@@ -33,7 +36,8 @@ class Post:
     def __init__(self, own: Gateway, members: Members) -> None:
         self._own, self._rosters = own, Rosters(own.team.directory, members, own.clock)
         self._table = own.store.table(HeldPost)
-        self._pace = Pace(MOST_A_MINUTE, "parcels", own.clock)
+        self._pace = Pace(MOST_A_MINUTE, "parcels a minute", own.clock)
+        self._volume = Pace(MOST_BYTES_A_DAY, "bytes of post a day", own.clock, DAY)
         self._for: defaultdict[str, dict[str, HeldPost]] = defaultdict(dict)
         self._by_key: dict[str, HeldPost] = {}
         self._arrived: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
@@ -70,6 +74,8 @@ class Post:
             return Taken("their site is no longer with this hub")
         if place is None:
             self._check_room(origin, target)
+        if isinstance(item, Posted):
+            self._volume.count(origin, len(item.enclosure) + len(item.text.encode()))
         self._hold(origin, target, item, place)
         await self._own.store.log.saved()
         return Taken()

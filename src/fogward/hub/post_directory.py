@@ -18,7 +18,7 @@ _REVIEW_EVERY_S = 1.0
 class Rosters:
     def __init__(self, directory: Directory, members: Members, clock: Clock) -> None:
         self._directory, self._members = directory, members
-        self._pace = Pace(MOST_ROLLS_A_MINUTE, "rosters", clock)
+        self._pace = Pace(MOST_ROLLS_A_MINUTE, "rosters a minute", clock)
         self._own = Roster.of(directory.site_id)
         self._digests = directory.digests()
         self._total = digest_of(self._digests)

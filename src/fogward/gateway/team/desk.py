@@ -53,8 +53,8 @@ class Team:
         self.directory, self.letters = Directory(store, users), Letters(store)
         self.inbox = Inbox(store, self.directory, self.letters, audit)
         self.courier = Courier(store, self.directory, self.letters, self.inbox)
-        self._pace = Pace(MOST_A_MINUTE, "messages", clock)
-        self.sharing = Pace(MOST_SHARES_A_MINUTE, "shares", clock)
+        self._pace = Pace(MOST_A_MINUTE, "messages a minute", clock)
+        self.sharing = Pace(MOST_SHARES_A_MINUTE, "shares a minute", clock)
 
     def party(self, user_id: str) -> Party:
         if (party := self.directory.here(user_id)) is None:
@@ -107,7 +107,7 @@ class Team:
 
     async def open(self, me: Party, letter_id: str) -> Snapshot:
         enclosure = await self.letters.part(Enclosure, self.shared(me, letter_id).id)
-        snapshot = enclosure and await asyncio.to_thread(shares.unpack, enclosure.packed)
+        snapshot = await asyncio.to_thread(shares.unpack, enclosure.packed) if enclosure else None
         letter = self.shared(me, letter_id)
         if snapshot is None or letter.removal:
             raise ConflictError(f"this share has been {letter.removal or 'erased'}")

@@ -73,9 +73,9 @@ class Letters:
     def change(self, letter: Letter, action: str, **to: Any) -> Letter:
         return self._index(self._all.change(letter, action, **to))
 
-    def remove(self, letter: Letter, removal: Removal, **to: Any) -> Letter:
+    def remove(self, letter: Letter, removal: Removal) -> Letter:
         """Delete what a letter holds. An erasure takes the answers to it as well."""
-        letter = replace(letter, removal=removal, **to)
+        letter = replace(letter, removal=removal)
         shred = shredding(_parts(letter, (LetterText, Enclosure)))
         self._store.log.clear(letter, removal, shred)
         self._store.log.execute(shred)  # For contents that are in the same commit.

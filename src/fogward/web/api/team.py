@@ -154,7 +154,7 @@ async def share(
     return (await views.messages(team, me, [await gateway.saved(letter)]))[0]
 
 
-@post(f"{SHARE}/open", status_code=200, audited_as=OPENED, **OWN | {"reach": "filters"})
+@post(f"{SHARE}/open", status_code=200, audited_as=OPENED, action="consult", reach="filters")
 async def open_share(
     request: Request, gateway: TheGateway, who: Caller, share: FromPath[str]
 ) -> Opened:
