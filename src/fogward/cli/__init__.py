@@ -17,6 +17,7 @@ from fogward.cli import (
     lab,
     models,
     outbreak,
+    patient,
     rotate,
     spark,
     users,
@@ -43,6 +44,7 @@ app.command(analyze.app)
 app.command(files.replay)
 app.command(files.import_, name="import")
 app.command(export.export)
+app.command(patient.app)
 app.command(outbreak.app)
 app.command(lab.app)
 

@@ -34,6 +34,8 @@ from fogward.gateway.corrections import Corrections
 from fogward.gateway.district import District
 from fogward.gateway.district.bulletin import Bulletin
 from fogward.gateway.ecg_review.desk import ReviewDesk
+from fogward.gateway.erasure.eraser import Eraser
+from fogward.gateway.erasure.memory import Memory
 from fogward.gateway.federated.trainer import Trainer
 from fogward.gateway.fever.book import FeverBook
 from fogward.gateway.fever.stage import FeverStage
@@ -204,6 +206,18 @@ class Gateway:
         self.messages.answers.on_answer = self.audit.write
         in_force = InForce(store, self.registry, self.accounts, self.alarms, clock)
         self.twin = Twin(store, in_force, self.monitor, self.waveforms, clock)
+        memory = Memory(
+            store,
+            self.registry,
+            self.accounts,
+            self.alarms,
+            self.intake,
+            self.messages.directory,
+            self.adapters.hl7.feeds,
+            fevers,
+            [self.record.forget, self.heart.forget],
+        )
+        self.eraser = Eraser(store, memory, self.waveforms, self.twin, self.backups, clock)
         self.uplink.jobs += [self.twin.attend, partial(self.twin.once_whole, exchange.attend)]
         self.team = Team(store, self.accounts.users, self.audit, clock)
         self.uplink.jobs.append(partial(self.twin.once_whole, self.team.courier.attend))
@@ -225,11 +239,12 @@ class Gateway:
         """Run the writer and, unless only records are to be changed, the analysers and timers."""
         writer = asyncio.create_task(self.store.log.run())
         self.audit.begin()
-        stages = []
+        self.eraser.recall()
         await self.models.in_use.ready(*QUICK_KINDS)
+        stages = [asyncio.create_task(self.eraser.run())]
         if watching:
             self._recover()
-            stages = [asyncio.create_task(job()) for job in self._jobs()]
+            stages += [asyncio.create_task(job()) for job in self._jobs()]
         try:
             yield
         finally:

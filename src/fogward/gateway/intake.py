@@ -177,7 +177,9 @@ class Intake:
         else:
             faults += unread
         charted = numbers | others if others else numbers
-        if charted and store_vitals(self._log, message, charted, receipt) and live:
+        if self.timing.is_erased(message):
+            receipt.duplicates += len(charted)
+        elif charted and store_vitals(self._log, message, charted, receipt) and live:
             self._heard(watch, message, message.time)
             if numbers:
                 self._monitor.take(source, message, numbers)
@@ -204,7 +206,11 @@ class Intake:
             message.time = last_end  # Arrival times jitter, and the samples do not.
         end = message.time + wave.duration
         parts = self._cut_by_owner(message, wave)
-        if store_waveform(self._log, parts, receipt) and not message.flags & HISTORY:
+        if self.timing.erased:
+            parts = [each for each in parts if not self.timing.is_erased(each[0])]
+        if not parts:
+            receipt.duplicates += 1
+        elif store_waveform(self._log, parts, receipt) and not message.flags & HISTORY:
             watch.ends[signal] = end
             self._heard(watch, parts[-1][0], end)
 

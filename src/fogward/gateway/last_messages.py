@@ -68,6 +68,9 @@ class LastMessages:
         if cause:
             self._kept[device_id][_REFUSED] = kept
 
+    def forget(self, device_id: str) -> None:
+        self._kept.pop(device_id, None)
+
     def of(self, device_id: str) -> list[LastMessage]:
         """Return the last of each kind and the last that was refused, newest first."""
         kept = {id(each): each for each in self._kept.get(device_id, {}).values()}.values()

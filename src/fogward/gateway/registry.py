@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
+from itertools import count
 from string import ascii_uppercase
 from typing import Any
 
@@ -44,7 +45,10 @@ class Registry:
 
     def admit(self, by: str, name: str | None = None, **details: Any) -> Patient:
         """Admit a patient. One without a name gets a made-up one, never used before."""
-        unknown = f"Unknown {_in_letters(len(self.patients))}"
+        # Erasure lowers the count, so the name that it gives may be somebody's.
+        taken = set() if name else {each.name for each in self.patients}
+        names = (f"Unknown {_in_letters(number)}" for number in count(len(self.patients)))
+        unknown = next(each for each in names if each not in taken)
         patient = Patient(
             name=name or unknown, unidentified=not name, admitted=self._clock.moment(), **details
         )

@@ -17,6 +17,13 @@ class Timing:
         self.doubts_own_clock: Callable[[], bool] = lambda: False
         self.set_back: Callable[[], float] = lambda: 0.0
         """Gives how far the gateway's clock has gone back since it started."""
+        self.erased: dict[str, list[tuple[int, int]]] = {}
+        """By device: the first and last millisecond of each time with a patient now erased."""
+
+    def is_erased(self, message: Envelope) -> bool:
+        if message.source not in self.erased or not message.timed:
+            return False
+        return self._was_erased(message.source, message.time, message.arrived)
 
     def on_our_clock(self, stamp: float, now: float) -> float:
         """Return a time as it is, unless it is ahead by just what our clock has gone back."""
@@ -48,7 +55,7 @@ class Timing:
                 time: float | None = clocks.checked(stamp, arrived)
             else:
                 time = watch.clock.correct(
-                    stamp, arrived, duration or 0, lambda: self._was_anothers(watch, stamp)
+                    stamp, arrived, duration or 0, lambda: self._was_anothers(watch, stamp, arrived)
                 )
         except clocks.WildClockError:
             time = self.on_our_clock(stamp, arrived)
@@ -64,6 +71,12 @@ class Timing:
             message.time, message.flags = time, 0 if time == stamp else CORRECTED
         return message
 
-    def _was_anothers(self, watch: DeviceWatch, time: float) -> bool:
+    def _was_anothers(self, watch: DeviceWatch, time: float, now: float) -> bool:
         owner, _ = self._registry.assignments.owner(watch.device.id, time)
-        return owner not in (None, watch.device.patient_id)
+        erased = self._was_erased(watch.device.id, time, now)
+        return erased or owner not in (None, watch.device.patient_id)
+
+    def _was_erased(self, device_id: str, time: float, now: float) -> bool:
+        """A clock that is set back into such a time must not lose another patient's readings."""
+        at, spans = round(time * 1000), self.erased.get(device_id, ())
+        return any(first <= at <= last < now * 1000 for first, last in spans)

@@ -16,7 +16,7 @@ from fogward.domain.district import CaseList, MosquitoSite, SiteReading, Survey
 from fogward.domain.errors import StoreError
 from fogward.domain.fevers import Fever
 from fogward.domain.records import Alarm, Device, Patient, R, Record
-from fogward.store import database
+from fogward.store import database, erasing
 from fogward.store.queries import FOREVER
 from fogward.store.rows import as_json, millis
 from fogward.store.wire import Row
@@ -55,6 +55,7 @@ class Catalogue:
         self._db.set_busy_timeout(2000)
         self._db.pragma("journal_mode", "wal")
         self._db.pragma("synchronous", "full")
+        self._db.pragma("secure_delete", True)
         self._db.execute(_SCHEMA)
         if self._db.pragma("user_version") != len(KINDS):  # Each copy is then catalogued again.
             self._db.execute(f"DELETE FROM sites; PRAGMA user_version = {len(KINDS)}")
@@ -77,6 +78,10 @@ class Catalogue:
             self._write("DELETE FROM entries WHERE site = ? AND id = ?", [*product([site_id], ids)])
         self.forgettings += 1
         self.version += 1
+
+    def empty_wal(self) -> bool:
+        with self._writing:
+            return erasing.empty_wal(self._db)
 
     def heard(self) -> dict[str, float | None]:
         """Return when each site that it covers last had a batch confirmed."""

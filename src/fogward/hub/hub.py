@@ -27,6 +27,7 @@ from fogward.gateway.uplink.link import Link, LinkError
 from fogward.hub.catalogue import Catalogue
 from fogward.hub.cluster import ClusterWatch
 from fogward.hub.district import Clinics
+from fogward.hub.erasures import Erasures
 from fogward.hub.learning.learning import Learning
 from fogward.hub.members import Members
 from fogward.hub.orders import OrderBook
@@ -85,6 +86,10 @@ class Hub:
         self.on_link.append(self.twins.attend)
         self.more_verdicts.append(self.twins.verdicts)
         self.jobs.append(self.twins.run)
+        self.erasures = Erasures(own, self.catalogue, self.twins, self.members, self.site)
+        self.on_rows.append(self.erasures.notice)
+        self.on_link.append(lambda site, link: self.erasures.look_at(site))
+        self.jobs.append(self.erasures.run)
         chosen = setting.load(own.site.data)
         self._cluster = ClusterWatch(chosen, self._outdate_views) if chosen else None
         if self._cluster:

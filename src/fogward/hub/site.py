@@ -16,6 +16,7 @@ from fogward.gateway.uplink.link import Link
 from fogward.hub.catalogue import KINDS, Catalogue
 from fogward.store.copies import open_copy
 from fogward.store.copy import Copy, DivergedError
+from fogward.store.erased import unerased
 from fogward.store.rows import as_json
 from fogward.store.shipment import Part, Positions, Rows, Shipment
 from fogward.store.store import FILE_NAME
@@ -131,7 +132,7 @@ class HubSite:
             raise StoreError("the hub must say again what it holds")
         try:
             rows = shipment.unpack()
-            events = rows.tables.get("events", [])
+            events = unerased(self._opened(), "events", rows.tables.get("events", []))
             # The catalogue first: if the copy then fails, these come again.
             self._catalogue.enter(self.id, events)
             unfit = self._opened().take(rows, self._clock.now())

@@ -51,6 +51,12 @@ class Twins:
     def open(self, site_id: str) -> list[Difference]:
         return list(self._open.get(site_id, {}).values())
 
+    def forget(self, site_id: str, ids: list[str]) -> None:
+        """Let go of evidence that has been erased."""
+        for each in self.open(site_id):
+            if each.id in ids:
+                del self._open[site_id][each.table, each.row_id]
+
     def running(self, site_id: str) -> bool:
         return site_id in self._turns and self._turns[site_id].locked()
 

@@ -22,6 +22,8 @@ Action = Literal[
     "manage_devices",
     "manage_users",
     "read_audit",
+    "export_patient",
+    "erase_patient",
     "back_up",
     "rotate_keys",
     "manage_sync",
@@ -58,6 +60,8 @@ ALLOWED: dict[Action, set[Role | None]] = {
     "manage_devices": {"admin"},
     "manage_users": {"admin"},
     "read_audit": {"admin"},
+    "export_patient": {"admin"},
+    "erase_patient": {"admin"},
     "back_up": {"admin"},
     "rotate_keys": {"admin"},
     "manage_sync": {"admin"},
@@ -78,7 +82,17 @@ ALLOWED: dict[Action, set[Role | None]] = {
 }
 
 THROUGH_THE_HUB: frozenset[Action] = frozenset(
-    {"view", "export", "answer_alarms", "chart", "manage_patients", "set_limits", "assign_devices"}
+    {
+        "view",
+        "export",
+        "answer_alarms",
+        "chart",
+        "manage_patients",
+        "set_limits",
+        "assign_devices",
+        "export_patient",
+        "erase_patient",
+    }
 )
 """What a hub's users may do at a site. Its accounts, devices and channels stay its own."""
 

@@ -7,12 +7,15 @@ from itertools import chain
 import apsw
 import msgspec
 
+from fogward.domain.erasure import Erasure
 from fogward.domain.records import Correction
-from fogward.store import indexes, recharting
+from fogward.store import erasing, indexes, recharting
 from fogward.store.batch import insert
+from fogward.store.erased import unerased
 from fogward.store.names import Names
 from fogward.store.rows import as_json, millis
 from fogward.store.shipment import Rows, origin_of
+from fogward.store.twin_reader import Reader
 from fogward.store.wire import Row, Table
 
 UNFIT = (apsw.ConstraintError, apsw.MismatchError, apsw.SQLError, msgspec.DecodeError)
@@ -54,12 +57,12 @@ def prepared(db: apsw.Connection) -> Iterator[None]:
 
 
 def take(db: apsw.Connection, rows: Rows, *, receipts: bool = False) -> None:
-    """Add the rows that are new, and index them. Call it inside a transaction.
+    """Add the rows that are new and not erased, and index them. Call it inside a transaction.
 
     With `receipts`, a device that sends one of them again is known to repeat itself.
     """
     db.executemany(_ADD_NAME, rows.names)
-    if events := rows.tables.get("events"):
+    if events := unerased(Reader(db), "events", rows.tables.get("events", [])):
         # OR IGNORE would also pass over a row that breaks a constraint, and say nothing.
         known = {key for (key,) in db.execute(_KNOWN, (as_json([row[0] for row in events]),))}
         new = {row[0]: row for row in events if row[0] not in known}
@@ -68,8 +71,12 @@ def take(db: apsw.Connection, rows: Rows, *, receipts: bool = False) -> None:
         for event in events:
             if event[_KIND] == Correction.__name__:
                 _correct(db, event)
+            elif event[_KIND] == Erasure.__name__ and event[0] in new:
+                erasing.carry_out(db, msgspec.json.decode(event[_BODY], type=Erasure))
     first_ids = [
-        _stage(db, table, some) for table, some in rows.tables.items() if table != "events" and some
+        _stage(db, table, kept)
+        for table, some in rows.tables.items()
+        if table != "events" and (kept := unerased(Reader(db), table, some))
     ]
     if first_ids:
         _index(db, min(first_ids), receipts=receipts)

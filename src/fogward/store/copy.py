@@ -7,11 +7,10 @@ from typing import Any
 
 import apsw
 
+from fogward.domain.erasure import Erasure
 from fogward.domain.errors import ConflictError, StoreError
-from fogward.store import arrivals, database, twin_repair
+from fogward.store import arrivals, database, erasing, twin_repair
 from fogward.store.database import Origin
-from fogward.store.indexes import SUMMARY_WIDTHS_MS
-from fogward.store.names import Names
 from fogward.store.shipment import TABLES, Part, Positions, Rows
 from fogward.store.twin_reader import Reader
 from fogward.store.wire import Row, Table
@@ -19,14 +18,6 @@ from fogward.store.wire import Row, Table
 _NO_END = 1 << 62
 _CACHE_KB = 16 << 10
 _CHECKPOINT_PAGES = 1000
-
-_ERASE = f"""
-    DELETE FROM readings WHERE id IN (SELECT id FROM chart_index WHERE patient = :chart);
-    DELETE FROM chunks WHERE id IN (SELECT id FROM chunk_index WHERE patient = :chart);
-    DELETE FROM moved_chunks WHERE id IN (SELECT id FROM chunk_index WHERE patient = :chart);
-    DELETE FROM chart_index WHERE patient = :chart;
-    DELETE FROM chunk_index WHERE patient = :chart;
-    DELETE FROM summaries WHERE width IN {SUMMARY_WIDTHS_MS} AND patient = :chart"""
 
 
 class DivergedError(ConflictError):
@@ -75,6 +66,7 @@ class Copy(Reader):
         if max(ends) > last_id:
             raise DivergedError("its data folder has been put back to an earlier state")
         database.add_origins(self._db, origins)
+        erasing.catch_up(self._db)
         return positions
 
     def origins(self) -> list[Origin]:
@@ -100,10 +92,20 @@ class Copy(Reader):
     def rows(self, query: str, arguments: Sequence[Any] = ()) -> list[Any]:
         return self._db.execute(query, arguments).fetchall()
 
+    @explained()
     def erase(self, chart: str) -> None:
         """Delete the readings and chunks that are on a chart, after corrections. Records stay."""
         with self._db:
-            self._db.execute(_ERASE, {"chart": Names(self._db).find(chart)})
+            erasing.empty_charts(self._db, [chart])
+
+    @explained()
+    def sweep(self, step: Erasure, turn: int) -> bool:
+        """Clear what an erasure's steps have left. False if a reader is in the way for now."""
+        for chart in step.charts:
+            self.erase(chart)  # Steps do not reach into Cassandra.
+        if emptied := erasing.empty_wal(self._db):
+            erasing.swept(self._db, step.patient_id, turn)
+        return emptied
 
     def rest(self) -> None:
         """Give back the memory of the page cache."""

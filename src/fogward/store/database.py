@@ -39,6 +39,7 @@ def open_writer(path: Path, earlier: Sequence[Origin] = ()) -> apsw.Connection:
         db.pragma("wal_autocheckpoint", CHECKPOINT_PAGES)
         db.pragma("cache_size", -64 << 10)
         db.pragma("temp_store", "memory")
+        db.pragma("secure_delete", True)  # Always, or what was pruned would outlast an erasure.
         db.transaction_mode = "IMMEDIATE"
         _migrate(db, earlier)
     except BaseException:

@@ -29,6 +29,6 @@ def daily_means(
     return {(site, _EPOCH + timedelta(day), name): mean for site, day, name, mean in rows}
 
 
-def fevers_version(queries: Queries) -> int | None:
-    version: int | None = queries.rows("SELECT max(event) FROM records WHERE kind = 'Fever'")[0][0]
-    return version
+def fevers_version(queries: Queries) -> object:
+    """The count changes when one is erased."""
+    return queries.rows("SELECT max(event), count(*) FROM records WHERE kind = 'Fever'")

@@ -163,10 +163,10 @@ def newest_events(
 ) -> tuple[Rows, bool]:
     """Return events to send out of turn, and whether more follow. With no `kinds`, any that may.
 
-    Corrections may not, since a copy carries them out in the order that they come. Nor may an event
-    so long that it would keep the others waiting.
+    Corrections and erasures may not, since a copy carries them out in the order that they come. Nor
+    may an event so long that it would keep the others waiting.
     """
-    among = "kind != 'Correction'"
+    among = "kind NOT IN ('Correction', 'Erasure')"
     if kinds:
         among = f"kind IN (SELECT value FROM json_each('{as_json(list(kinds))}'))"
     among += f" AND octet_length(body) <= {_MOST_EXPRESS_BYTES}"

@@ -49,6 +49,10 @@ class Table(Generic[R]):
             self._records.pop(record.id, None)
         return record
 
+    def forget(self, record_id: str) -> None:
+        """Let go of a record that has been erased."""
+        self._records.pop(record_id, None)
+
     def change(
         self, record: R, action: str, by: str | None = None, note: str | None = None, /, **to: Any
     ) -> R:

@@ -8,6 +8,7 @@ import msgspec
 
 from fogward.domain.storage import Pruning
 from fogward.domain.twins import Part
+from fogward.store.erased import Erased
 from fogward.store.twin_reader import Reader, Span
 from fogward.store.wire import Row
 
@@ -15,6 +16,8 @@ _AT_ONCE = 2000
 _PRUNINGS = f"""SELECT id, CAST(body AS BLOB) FROM events
     WHERE record = (SELECT site || '/pruning' FROM origins LIMIT 1) AND kind = 'Pruning' AND id > ?
     ORDER BY id LIMIT {_AT_ONCE}"""
+_ERASURES = """SELECT count(*) FROM events
+    WHERE record IN (SELECT id FROM records WHERE kind = 'Erasure')"""
 
 
 class Absence:
@@ -22,9 +25,14 @@ class Absence:
         self._read_to = 0
         self._edges: list[int] = []
         """The spans of pruned chunks, one after another."""
+        self._erased, self._erasure_steps = Erased(), 0
+
+    def learn_erasures(self, reader: Reader) -> None:
+        if (steps := reader.rows(_ERASURES)[0][0]) != self._erasure_steps:
+            self._erased, self._erasure_steps = Erased.read(reader), steps
 
     def learn(self, reader: Reader) -> bool:
-        """Read some more of the events that tell of deletions, and say whether more follow."""
+        """Read some more of the events that tell of pruning, and say whether more follow."""
         found = reader.rows(_PRUNINGS, (self._read_to,))
         for self._read_to, body in found:
             with suppress(msgspec.DecodeError, UnicodeDecodeError):  # The check will name it.
@@ -40,7 +48,8 @@ class Absence:
 
         The check, repair, the return of a gateway's past and a rebuild all ask this.
         """
-        return part == "chunks" and bisect_left(self._edges, row[0]) % 2 == 1
+        pruned = part == "chunks" and bisect_left(self._edges, row[0]) % 2 == 1
+        return pruned or self._erased.refuses(part, row)
 
     def split(self, part: Part, span: Span) -> tuple[list[Span], list[Span]]:
         """Return the spans in which rows may be left, and the pruned ones between them."""

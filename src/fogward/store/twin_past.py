@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import apsw
 
 from fogward.domain.twins import Part
-from fogward.store import arrivals, database, shipment
+from fogward.store import arrivals, database, erasing, shipment
 from fogward.store.rows import as_json
 from fogward.store.shipment import Positions, Rows
 from fogward.store.twin_absence import Absence
@@ -18,10 +18,6 @@ PORTION_BYTES = 512 << 10
 _PORTION_IDS = 1 << 16
 _MOST_IN_FORCE = 40_000
 
-# A gateway carries its corrections out by itself, and only rows that arrive late need this list.
-_LIST_CORRECTIONS = """INSERT OR IGNORE INTO corrections
-    SELECT NULL, record, body ->> 'last_id', body FROM records JOIN events ON events.id = event
-    WHERE records.kind = 'Correction' AND json_valid(body)"""
 _ADD_HOUR = """INSERT INTO pruned_spans
     VALUES (coalesce((SELECT same_as FROM names WHERE key = ?1), ?1), ?2, ?3, ?4)
     ON CONFLICT DO UPDATE SET first = min(first, excluded.first), last = max(last, excluded.last)"""
@@ -53,7 +49,7 @@ def in_force(reader: Reader, absence: Absence, wanted: Sequence[Gap]) -> Rows:
     """Return the names and the current records, which make sense only when they come together."""
     names = reader.read("names", [span for part, span in wanted if part == "names"])
     query = f"""SELECT events.* FROM records INDEXED BY records_current
-        JOIN events ON events.id = event WHERE current AND EXISTS (
+        JOIN events ON events.id = event WHERE current AND +records.kind != 'Erasure' AND EXISTS (
             SELECT 1 FROM json_each(?) AS span
             WHERE event > span.value ->> 0 AND event <= span.value ->> 1)
         ORDER BY event LIMIT {_MOST_IN_FORCE}"""
@@ -83,7 +79,7 @@ def portion(reader: Reader, absence: Absence, gap: Gap) -> tuple[Rows, list[Hour
 @contextmanager
 def receiving(db: apsw.Connection) -> Iterator[None]:
     """Make a gateway's own writer ready to take rows in, for one task."""
-    db.execute(_LIST_CORRECTIONS)
+    db.execute(erasing.LIST_CORRECTIONS)
     with arrivals.prepared(db):
         yield
 
@@ -93,6 +89,8 @@ def take(db: apsw.Connection, rows: Rows, pruned: Sequence[Hour], now: float) ->
     with receiving(db):
         arrivals.take_what_fits(db, rows, now, receipts=True)
     db.executemany(_ADD_HOUR, pruned)
+    if rows.tables.get("events"):  # They may be about someone who was erased without them.
+        db.execute(erasing.SWEEP_AGAIN)
     if rows.tables.get("chunks"):  # They were analysed in their own day.
         epoch = database.origins(db)[-1].key << database.SEQUENCE_BITS
         db.execute("UPDATE cursors SET id = max(id, ?) WHERE stage = 'ecg'", (epoch,))

@@ -17,7 +17,7 @@ from fogward.store.waveforms import COUNTED_AS
 from fogward.store.wire import Row
 
 _KIND, _RECORD, _DIGEST, _SAMPLES = 2, 3, 10, 13
-_NEVER_BY_ITSELF = ("Credential", "User", "Phone", "Pruning")
+_NEVER_BY_ITSELF = ("Credential", "User", "Phone", "Pruning", "Erasure")
 """Events that let somebody in or excuse a deletion, which is what a forger would add."""
 
 _CHARTS = """SELECT key FROM names WHERE id IN (SELECT id FROM names WHERE key = ?)

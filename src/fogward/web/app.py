@@ -17,7 +17,7 @@ from fogward.gateway.sight import Sight
 from fogward.hub.hub import Hub
 from fogward.hub.overview import Overview
 from fogward.security.accounts import Principal
-from fogward.web import access, api, fhir, pages, reach
+from fogward.web import access, api, fhir, pages, patient_archive, reach
 from fogward.web import hub as at_hub
 from fogward.web.api.common import Request
 from fogward.web.api.live import Feed
@@ -49,7 +49,7 @@ def routed(hub: Hub | None) -> Litestar:
 
     At a hub, `gateway` is the view of the site that the request is about, if there is one.
     """
-    routes = [*api.ROUTES, *pages.ROUTES]
+    routes = [*api.ROUTES, *patient_archive.ROUTES, *pages.ROUTES]
     routes = at_hub.in_place_of(routes) if hub else routes
 
     def who(request: Request) -> Principal:

@@ -30,6 +30,7 @@ _CHANGES = {
     "report_own": "wrote in the record",
     "manage_patients": "changed the admission",
     "set_limits": "changed limits or care",
+    "erase_patient": "erased the record",
     "assign_devices": "assigned a device",
 }
 _EMERGENCIES = {

@@ -12,7 +12,7 @@ import numpy as np
 from fogward.gateway.exports.tape import Block, Tape, digits
 
 
-class _Pipe(io.RawIOBase):
+class Pipe(io.RawIOBase):
     """A file that cannot seek, so a zip in it can be sent as it is written."""
 
     def __init__(self) -> None:
@@ -64,7 +64,7 @@ class Record:
 
 def write(tape: Tape, zone: ZoneInfo, name: str) -> Iterator[bytes]:
     """Give the zip's pieces."""
-    peak, pipe = max(map(abs, tape.low + tape.high)), _Pipe()
+    peak, pipe = max(map(abs, tape.low + tape.high)), Pipe()
     record = Record(name, tape.fs, tape.labels, tape.unit, peak, tape.count)
     with ZipFile(pipe, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         with archive.open(f"{name}.dat", "w", force_zip64=True) as file:

@@ -100,6 +100,10 @@ class HeartStage:
             self._keep(patient, assessed)
         return assessed
 
+    def forget(self, patient_id: str) -> None:
+        for held in (self.stored, self.latest, self._turns, self._changed):
+            held.pop(patient_id, None)
+
     async def catch_up(self) -> None:
         """Assess everyone whose record has changed, and who is still waiting."""
         for patient_id in list(self._changed):

@@ -52,6 +52,9 @@ class RecordBook:
         facts = self._by_patient.get(patient_id, {}).copy().values()
         return sorted(facts, key=lambda fact: (fact.time, fact.id), reverse=True)
 
+    def forget(self, patient_id: str) -> None:
+        self._by_patient.pop(patient_id, None)
+
     def allergies(self, patient_id: str) -> Allergies:
         return Allergies.of(self.of(patient_id))
 

@@ -18,6 +18,7 @@ from fogward.domain.time import span
 from fogward.gateway.gateway import Gateway
 from fogward.gateway.uplink.calls import ASK, ORDER, Asking, Ordering, Outcome, Reply
 from fogward.gateway.uplink.link import Link
+from fogward.security.roles import may
 
 logger = logging.getLogger(__name__)
 
@@ -63,6 +64,8 @@ class Orders:
         """An order that fails is refused, or it would hold up all those behind it for ever."""
         order, store = ordering.order, self._gateway.store
         try:
+            if order.path.endswith("/erasure"):
+                return await self._erase(order)
             if alarm := store.queries.record(Alarm, order.record_id):
                 return await self._answer(ordering, alarm)
             # A crash can come between a change and the record of it. Only an addition would double.
@@ -98,6 +101,17 @@ class Orders:
             now = await self._gateway.alarm(alarm.id)
             self._gateway.store.log.put(now, "not applied", signature(order.by.name), note)
         return outcome
+
+    async def _erase(self, order: Order) -> Outcome:
+        """This alone takes an admin's word from the hub, and only for the record that they saw."""
+        eraser = self._gateway.eraser
+        if not may(order.by.role, "erase_patient"):
+            return Outcome("only an admin may erase a patient")
+        if len(self._versions(order)) > 1:
+            return Outcome("the patient's record has changed since the hub saw it; ask again")
+        if eraser.last_step(order.record_id) is None:
+            await eraser.begin(order.record_id, signature(order.by.name))
+        return Outcome(None)
 
     async def _edit(self, ordering: Ordering) -> Outcome:
         order = ordering.order

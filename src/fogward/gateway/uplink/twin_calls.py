@@ -106,6 +106,7 @@ class End:
         self.absence = Absence()
 
     async def learn(self) -> None:
+        await self._reading(self.absence.learn_erasures)
         while await self._reading(self.absence.learn):
             pass
 

@@ -33,7 +33,7 @@ class Look(Struct):
     positions: Positions = field(default_factory=Positions)
     corrections: int = 0
     repairs: int = 0
-    """How many of its rows the twin check had changed."""
+    """How many of its rows the twin check had changed, and how many patients were erased."""
 
     def follows(self, earlier: "Look") -> bool:
         """It does not once the copy is repaired, begun afresh, or put back from a backup."""
@@ -95,6 +95,8 @@ def look_at(folder: Path) -> Look:
     now, copy, repairs = time.time(), _copy_number(folder), _repairs(folder)
     with closing(SiteLog(folder)) as log:
         ((corrections,),) = log.queries.rows("SELECT coalesce(max(turn), 0) FROM corrections")
+        erased = "SELECT count(*) FROM records WHERE kind = 'Erasure' AND NOT current"
+        repairs += log.queries.rows(erased)[0][0]
         return Look(now, copy, log.positions(), corrections, repairs)
 
 

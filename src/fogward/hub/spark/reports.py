@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -70,6 +71,18 @@ class Reports:
             path.with_suffix(".part").replace(path)
         except OSError as error:
             raise StoreError(f"the report cannot be saved as {path}: {error.strerror}") from None
+
+    def erase(self, site_id: str, patient_ids: Container[str]) -> None:
+        """Drop some patients' changes from every report. Its totals stay."""
+        for path in self._folder.glob("*.jsonl"):
+            draft = path.with_suffix(".erasing")
+            with path.open("rb") as file, draft.open("wb") as kept:
+                for line in file:
+                    with suppress(msgspec.DecodeError):  # A line that is damaged may be theirs.
+                        change = msgspec.json.decode(line, type=Change)
+                        if change.site_id != site_id or change.patient_id not in patient_ids:
+                            kept.write(line)
+            draft.replace(path)
 
     def newest(self) -> list[Report]:
         paths = sorted(self._folder.glob("*.json"), reverse=True)[:LISTED]

@@ -81,6 +81,7 @@ class Tallies:
         with _explained(), closing(apsw.Connection(str(self.path))) as db:
             db.set_busy_timeout(30_000)
             db.pragma("journal_mode", "wal")
+            db.pragma("secure_delete", True)
             due = db.pragma("user_version")
             if number and number == due - 1:
                 return
@@ -93,6 +94,15 @@ class Tallies:
                 db.executemany(_FORGET, db.execute(forgotten, (FORGET,)).fetchall())
                 db.execute(_ADD, (every_s,))
                 db.pragma("user_version", number + 1)
+
+    def erase(self, site_id: str, charts: Sequence[str]) -> None:
+        if not self.looks():
+            return
+        with _explained(), closing(apsw.Connection(str(self.path))) as db:
+            db.set_busy_timeout(30_000)
+            db.pragma("secure_delete", True)
+            db.executemany(_FORGET, [(site_id, chart, -(1 << 62)) for chart in charts])
+            db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
 
     def looks(self) -> dict[str, Looked]:
         """Return, by site, when its copy was last read."""

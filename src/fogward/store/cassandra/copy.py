@@ -13,6 +13,7 @@ from fogward.store.cassandra.moves import NO_END
 from fogward.store.cassandra.parts import BULK, ID, VALUE, Key
 from fogward.store.cassandra.tables import ClusterQueries
 from fogward.store.copy import Copy, explained
+from fogward.store.erased import unerased
 from fogward.store.names import Names
 from fogward.store.shipment import Bulk, Part, Rows
 from fogward.store.twin_reader import Reader, Span
@@ -37,7 +38,9 @@ class ClusterCopy(Copy):
         tables, written = dict(rows.tables), dict[Key, list[Row]]()
         for kind in BULK:
             # SQLite is left those that it would refuse, and sets them aside as it always does.
-            fit, tables[kind] = _sorted_out(kind, tables.get(kind, []))
+            fit, tables[kind] = _sorted_out(
+                kind, unerased(Reader(self._db), kind, tables.get(kind, []))
+            )
             written |= parts.cut(kind, fit)
         if written:
             self._keyspace.write(self._id, written)

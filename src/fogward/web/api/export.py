@@ -43,7 +43,7 @@ async def export_readings(
     """Stream a row for each time and source, oldest first, as `fogward import` reads them."""
     patient = gateway.registry.patients[patient_id]
     start, end = period(since, until, gateway.site.zone)
-    sheet = _Sheet(await Sources.of(gateway), patient, gateway.store.log.names.ids)
+    sheet = Sheet(await Sources.of(gateway), patient, gateway.store.log.names.ids)
     return Stream(
         sheet.parts(start, end),
         media_type=csv_export.MEDIA_TYPE,
@@ -72,7 +72,7 @@ def _edge(text: str | None, zone: ZoneInfo, otherwise: float, *, last: bool) -> 
         raise InvalidError(f"there is no such day as {text}") from None
 
 
-class _Sheet:
+class Sheet:
     def __init__(self, sources: Sources, patient: Patient, names: dict[int, str]) -> None:
         self._sources, self._patient = sources, patient
         self._who = csv_export.inert(patient.record_number or patient.name)

@@ -104,7 +104,7 @@ async def export_edf(
 ) -> Stream:
     """Stream a recording as EDF+. Name it by its id, or by its signal if only one has that."""
     tape, name = await _tape(gateway, patient_id, recording, since, until)
-    pieces = _in_turn(edf.write(tape, gateway.site.zone))
+    pieces = in_turn(edf.write(tape, gateway.site.zone))
     return Stream(pieces, media_type=_EDF, headers=download(f"{name}.edf"))
 
 
@@ -121,7 +121,7 @@ async def export_wfdb(
     if name and not re.fullmatch(r"[\w-]{1,40}", name, re.ASCII):
         raise InvalidError("a WFDB record's name is up to 40 letters, digits, - and _")
     tape, usual = await _tape(gateway, patient_id, recording, since, until)
-    pieces = _in_turn(wfdb.write(tape, gateway.site.zone, name or usual))
+    pieces = in_turn(wfdb.write(tape, gateway.site.zone, name or usual))
     return Stream(pieces, media_type=_ZIP, headers=download(f"{name or usual}.zip"))
 
 
@@ -131,7 +131,7 @@ async def _find(
     gateway.registry.patients[patient_id]
     start, end = (edge / 1000 for edge in period(since, until, gateway.site.zone))
     sources = await Sources.of(gateway)
-    found = await _turn(
+    found = await on_export_thread(
         lambda: signals.series_in(sources.queries, patient_id, start, end, SIGNAL_NAMES)
     )
     return sources, found
@@ -152,7 +152,7 @@ async def _tape(
         raise InvalidError(f"that period holds several recordings; choose one of {listed}")
     (series,) = meant
     name = f"{series.signal}_{patient_id[-6:]}_{sources.local(series.since):%Y%m%d_%H%M%S}"
-    return await _turn(lambda: Tape(sources.queries, series)), name
+    return await on_export_thread(lambda: Tape(sources.queries, series)), name
 
 
 def _id(series: Series) -> str:
@@ -174,12 +174,12 @@ def _described(sources: Sources, series: Series) -> dict[str, Any]:
     }
 
 
-async def _turn(work: Callable[[], T]) -> T:
+async def on_export_thread(work: Callable[[], T]) -> T:
     return await asyncio.get_running_loop().run_in_executor(_THREAD, work)
 
 
-async def _in_turn(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
-    while (piece := await _turn(lambda: next(pieces, None))) is not None:
+async def in_turn(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
+    while (piece := await on_export_thread(lambda: next(pieces, None))) is not None:
         yield piece
 
 

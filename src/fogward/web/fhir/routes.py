@@ -57,7 +57,7 @@ async def read(
 ) -> Response[bytes]:
     _pairs(request)
     wanted = Search([kind_named(kind)], ids=frozenset([resource_id]), errors=True, count=1)
-    results = Results(await _asking(request), wanted)
+    results = Results(await asking_of(request), wanted)
     if resource := await asyncio.to_thread(next, results.resources(), None):
         request.state.patient_ids = results.subjects
         return replies.reply(resource)
@@ -74,7 +74,7 @@ async def of_a_patient(
     patient_id, pairs = site_of(request).registry.chartable(resource_id), _pairs(request)
     if part != "$everything":
         return await _searched(request, kind_named(part), [("patient", patient_id), *pairs])
-    asking = await _asking(request)
+    asking = await asking_of(request)
     wanted = Search.everything(patient_id, pairs, asking.sources)
     url = f"{asking.base}/Patient/{patient_id}/{part}"
     if {"_count", CURSOR} & dict(pairs).keys() or not wanted.count:
@@ -87,7 +87,7 @@ async def of_a_patient(
     )
 
 
-async def _asking(request: Request) -> Asking:
+async def asking_of(request: Request) -> Asking:
     gateway, who = site_of(request), request.state.principal
     sources, sight = await Sources.of(gateway), Sight(gateway, who.reach)
     within = None if sight.whole else frozenset(each.id for each in sight.patients())
@@ -95,7 +95,7 @@ async def _asking(request: Request) -> Asking:
 
 
 async def _searched(request: Request, kind: Kind, pairs: Pairs) -> Response[bytes]:
-    asking = await _asking(request)
+    asking = await asking_of(request)
     wanted = await asyncio.to_thread(Search.of, kind, pairs, asking.sources, asking.base)
     url = f"{asking.base}/{kind.name}"
     return await asyncio.to_thread(_page, request, asking, wanted, url, pairs)

@@ -2,9 +2,21 @@
 
 from typing import Any
 
-from fogward.web.hub import lists, live, models, pages, population, sites, sync, training, twin
+from fogward.web.hub import (
+    erasure,
+    lists,
+    live,
+    models,
+    pages,
+    population,
+    sites,
+    sync,
+    training,
+    twin,
+)
 
 _ROUTES = [
+    *erasure.ROUTES,
     *lists.ROUTES,
     *live.ROUTES,
     *models.ROUTES,

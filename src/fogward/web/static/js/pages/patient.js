@@ -17,6 +17,7 @@ import "../patient/changes.js";
 import "../patient/circle.js";
 import "../patient/details.js";
 import "../patient/devices.js";
+import "../patient/erase.js";
 import "../patient/export-recording.js";
 import "../patient/fever.js";
 import "../patient/heading.js";

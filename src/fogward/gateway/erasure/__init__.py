@@ -1,0 +1,1 @@
+"""Erasing one patient from a gateway: its log, its memory and its files."""
