@@ -133,6 +133,29 @@ def test_a_share_gives_no_name_and_no_access_and_is_withdrawn_there(district, pa
     assert not {"Enclosure", "LetterText"} & kinds_kept(sam.site)
 
 
+def test_an_erasure_takes_the_share_and_its_answers_from_both_sites(district, pair):
+    joy, sam = pair
+    patient = joy.site.admit("Ada Okafor")
+    joy.write(sam, "Good morning")
+    first, second = (joy.share(sam, patient, text="About her") for _ in range(2))
+    sam.sees(joy, [None, "case", "case"], "share")
+    sam.write(joy, "About her too", answers=first["id"])
+    joy.sees(sam, ["Good morning", "About her", "About her", "About her too"])
+    joy.withdraw(first)
+    sam.sees(joy, [None, "withdrawn", None, None], "removal")
+    district.cut(sam.site)
+    sam.write(joy, "About her, late", answers=second["id"])
+    joy.site.post(f"/api/patients/{patient}/discharge")
+    joy.site.post(f"/api/patients/{patient}/erasure", confirm="Ada Okafor")
+    joy.sees(sam, [False, True, True, False], "still_there")
+    sam.site.wire.mend()
+    for one, other in (pair, pair[::-1]):
+        one.sees(other, [None, *["erased"] * 4], "removal")
+        one.sees(other, [False] * 5, "still_there")
+        assert not holds(one.site, "About her")
+        assert "Enclosure" not in kinds_kept(one.site)
+
+
 def test_the_hubs_staff_write_and_share_from_a_sites_copy(district, pair):
     joy, sam = pair
     doctor, patient = Staff(district.hub, "Dr Amin"), joy.site.admit("Ada Okafor")
