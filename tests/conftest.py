@@ -22,8 +22,8 @@ def _routes_built_once():
     routed, usual = app.routed, list(api.ROUTES)
     once = cache(routed)
 
-    def shared(hub):
-        return routed(hub) if hub or usual != api.ROUTES else copy(once(None))
+    def shared(for_a_hub):
+        return routed(for_a_hub) if usual != api.ROUTES else copy(once(for_a_hub))
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(app, "routed", shared)

@@ -5,8 +5,9 @@ from contextlib import closing
 import httpx
 
 from benchmarks.rig.wire import Wire
-from fogward.store import shipment
-from fogward.store.site_log import SiteLog
+from fogward.store import database, shipment
+from fogward.store.copies import open_queries
+from fogward.store.names import Names
 from tests.harness import Harness, eventually
 
 
@@ -67,7 +68,9 @@ class District:
 
 def rows(path):
     """Return the rows of a store that sync carries, by table."""
-    with closing(SiteLog(path.parent)) as log, log.queries.connection() as db, db:
+    with closing(database.open_reader(path)) as db:
+        names = Names(db)
+    with closing(open_queries(path, names)) as queries, queries.connection() as db, db:
         return {
             table: db.execute(f"SELECT * FROM {table} WHERE {shipment.shipped(table)}").fetchall()
             for table in shipment.TABLES

@@ -92,3 +92,12 @@ def test_an_old_answer_does_not_silence_an_alarm(district, ward, why):
 
     assert clinic.get(f"/api/alarms/{alarm}")["state"] == "active"
     assert why in hub.get(f"/api/alarms/{alarm}/history")["items"][-1]["note"]
+
+
+def test_a_query_cannot_send_one_sites_change_to_another(district):
+    one, two = district.clinic("One"), district.clinic("Two")
+    patient, other = one.admit(), two.admit("Bo Li")
+    one.send(one.device(patient), {"spo2": 80})
+    district.synced(one), district.synced(two)
+    path = f"/api/alarms/{one.alarms()['spo2_low']['id']}/acknowledge?patient_id={other}"
+    assert district.hub.post(path)["state"] == "acknowledged"

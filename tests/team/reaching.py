@@ -60,7 +60,7 @@ def fill(gateway, name, ward, bed="1"):
 def asks(gateway, about, *, own=None, changing=False):
     """Yield a request for each route. With `own`, only its `patient_id` is theirs."""
     ids = vars(about) | ({"patient_id": own.patient_id} if own else {}) | {"part": "$everything"}
-    for route in routed(gateway.hub).routes:
+    for route in routed(gateway.hub is not None).routes:
         for handler in route.route_handlers if isinstance(route, HTTPRoute) else ():
             inner = bool(re.search(r"{patient_id.*{(note|alarm)_id", route.path))
             if handler.opt.get("action") in (None, "enter", "hold_session", "secure_account"):

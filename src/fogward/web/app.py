@@ -7,9 +7,11 @@ from typing import Any
 from litestar import Litestar, Response, get
 from litestar.datastructures import MutableScopeHeaders, State
 from litestar.di import Provide
+from litestar.enums import ScopeType
+from litestar.middleware import ASGIMiddleware
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.spec import Components, SecurityScheme
-from litestar.types import Message, Scope
+from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from fogward.devices.payloads import MAX_BYTES
 from fogward.gateway.gateway import Gateway
@@ -38,19 +40,21 @@ _OPENAPI = OpenAPIConfig(
 
 
 def create_app(gateway: Gateway, hub: Hub | None = None) -> Litestar:
-    app, overview = routed(hub), hub and Overview(hub)
+    app, overview = routed(hub is not None), hub and Overview(hub)
     app.state = State({"gateway": gateway, "hub": hub, "feed": Feed(gateway), "overview": overview})
+    if hub:
+        app.state.update(phones=PassPhones(hub), dispatch=Dispatch(hub))
     app.before_send = [_add_headers, Auditing(gateway, hub).note]
     return app
 
 
-def routed(hub: Hub | None) -> Litestar:
+def routed(for_a_hub: bool) -> Litestar:
     """Routes may take `gateway`, `hub`, and unless their action is `enter`, `who` and `sight`.
 
     At a hub, `gateway` is the view of the site that the request is about, if there is one.
     """
     routes = [*api.ROUTES, *patient_archive.ROUTES, *pages.ROUTES]
-    routes = at_hub.in_place_of(routes) if hub else routes
+    routes = at_hub.in_place_of(routes) if for_a_hub else routes
 
     def who(request: Request) -> Principal:
         principal: Principal = request.state.principal
@@ -62,7 +66,8 @@ def routed(hub: Hub | None) -> Litestar:
     def sight(request: Request) -> Sight:
         return Sight(access.site_of(request), who(request).reach)
 
-    def the_hub() -> Hub | None:
+    def the_hub(state: State) -> Hub | None:
+        hub: Hub | None = state.hub
         return hub
 
     dependencies = {
@@ -87,13 +92,25 @@ def routed(hub: Hub | None) -> Litestar:
     return Litestar(
         [*routes, *fhir.ROUTES, openapi],
         guards=[access.guard, reach.guard],
-        middleware=[PassPhones(hub), Dispatch(hub)] if hub else [],
+        middleware=[_FromState("phones"), _FromState("dispatch")] if for_a_hub else [],
         dependencies=dependencies,
         exception_handlers={Exception: _on_error},
         request_max_body_size=MAX_BYTES,
         logging_config=None,
         openapi_config=None,
     )
+
+
+class _FromState(ASGIMiddleware):
+    """Hands a request to a part of the app's state, so that the routes belong to no one hub."""
+
+    scopes = (ScopeType.HTTP,)
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send, next_app: ASGIApp) -> None:
+        await Litestar.from_scope(scope).state[self._name].handle(scope, receive, send, next_app)
 
 
 def _on_error(request: Request, error: Exception) -> Response[Any]:

@@ -10,9 +10,7 @@ from urllib.parse import parse_qsl
 
 import msgspec
 from litestar import Response
-from litestar.enums import ScopeType
 from litestar.handlers import BaseRouteHandler
-from litestar.middleware import ASGIMiddleware
 from litestar.response.base import ASGIResponse
 from litestar.types import ASGIApp, Receive, Scope, Send
 from msgspec.structs import replace
@@ -59,9 +57,7 @@ _DOWNLOADS = ("text/csv", "application/pdf", "application/zip", "audio/wav")
 _FILE_NAME = re.compile(r'attachment; filename="[\w .-]{1,200}"', re.ASCII)
 
 
-class Dispatch(ASGIMiddleware):
-    scopes = (ScopeType.HTTP,)
-
+class Dispatch:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
 
@@ -93,7 +89,8 @@ class Dispatch(ASGIMiddleware):
         given = {**form, **connection.query_params, **connection.path_params}
         # FHIR names a record by `Patient/ID`, or by the last part of its path.
         named = [str(given[name]).rpartition("/")[2] for name in _IDS if given.get(name)]
-        for record_id in (*named, *map(str, connection.path_params.values())):
+        # The path comes first, or a query could send one site's change to another's gateway.
+        for record_id in (*map(str, connection.path_params.values()), *named):
             if found := self._hub.catalogue.find(record_id):
                 if found[0] not in visible:
                     connection.state.site_id = found[0]

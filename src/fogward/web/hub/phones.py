@@ -9,9 +9,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 from litestar import Response
-from litestar.enums import ScopeType
 from litestar.handlers import BaseRouteHandler
-from litestar.middleware import ASGIMiddleware
 from litestar.types import ASGIApp, Receive, Scope, Send
 from msgspec import Meta
 
@@ -45,9 +43,7 @@ class JoinedAtHub(Joined, kw_only=True):
     """Set by the hub, so that what a phone has kept for one site never goes to another."""
 
 
-class PassPhones(ASGIMiddleware):
-    scopes = (ScopeType.HTTP,)
-
+class PassPhones:
     def __init__(self, hub: Hub) -> None:
         self._own = hub.own
         self._doorways, self._lanes, self._stranded = Doorways(hub), lanes.Lanes(hub), Stranded(hub)
