@@ -1,6 +1,7 @@
 """Runs a real gateway for a test, with a clock that the test can move."""
 
 import asyncio
+import math
 import time
 from contextlib import ExitStack
 from dataclasses import replace
@@ -24,6 +25,12 @@ class MovableClock(Clock):
 
     def steady(self):
         return time.monotonic() + self.skipped
+
+    def stop(self):
+        """From now on only `skipped` moves it. It stands on a whole second, which sums exactly."""
+        now, steady = math.ceil(self.now()), self.steady()
+        self.skipped = 0.0
+        self.now, self.steady = lambda: now + self.skipped, lambda: steady + self.skipped
 
 
 def eventually(check, seconds=20):

@@ -11,15 +11,12 @@ from fogward.web.fhir.kinds import KINDS
 from tests.browser.support import square_wave
 from tests.harness import eventually
 
-OF_THE_MOMENT = {"time", "age_s", "timestamp", "lastUpdated", "made", "until", "since", "date"}
-"""Fields that can hold the moment of asking."""
 OF_THE_HUB = {"site_id", "site", "waiting_version", "nobody_to_reach"}
 
 
 def plain(value, base):
     if isinstance(value, dict):
-        left_out = OF_THE_MOMENT | OF_THE_HUB
-        return {name: plain(each, base) for name, each in value.items() if name not in left_out}
+        return {name: plain(each, base) for name, each in value.items() if name not in OF_THE_HUB}
     if isinstance(value, list):
         return [plain(each, base) for each in value]
     return value.replace(base, "") if isinstance(value, str) else value
@@ -42,6 +39,8 @@ def ward(district):
     clinic.skip(5)
     clinic.send(monitor, square_wave(clinic.now(-4), 4), "ecg")
     eventually(lambda: clinic.tile(patient)["risk"] and clinic.tile(patient)["ecg"])
+    # Some replies count the seconds until now, so both ends must be asked at one moment.
+    clinic.call(clinic.clock.stop), district.hub.call(district.hub.clock.stop)
     clinic.skip(40)
     clinic.post(f"{path}/notes", text="The hub's clock is now behind.")
     district.synced(clinic)
