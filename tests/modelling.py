@@ -50,4 +50,5 @@ def takes(clinic, kind, version):
         package = clinic.core.models.in_use.packages.get(kind) or KINDS[kind].shipped
         return package.version == version == model(clinic, kind)["version"]
 
-    eventually(in_use, 60)
+    # In a new checkout the smoke run compiles its kernels, in turn behind the other analysers'.
+    eventually(in_use, 240)

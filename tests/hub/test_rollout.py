@@ -1,3 +1,4 @@
+import asyncio
 import threading
 from contextlib import closing
 
@@ -13,6 +14,7 @@ from fogward.domain.models import PURPOSE, Edition, Signed
 from fogward.domain.records import Finding
 from fogward.gateway.models import checks
 from fogward.gateway.models.in_use import ECG_KINDS
+from fogward.hub.learning.editions import Editions
 from fogward.security import signing
 from fogward.signals.ecg.synthetic import LEAD_II, SyntheticEcg
 from tests.harness import eventually
@@ -54,11 +56,13 @@ def test_the_ecg_models_change_under_a_live_stream_and_nothing_is_lost(district)
     alarm = eventually(lambda: clinic.alarms(patient).get("af"))
     stream = threading.Thread(target=play, args=(80, 180))
     stream.start()
-    versions = {kind: promote(district.hub, variant(kind)) for kind in ECG_KINDS}
-    for kind, version in versions.items():
-        takes(clinic, kind, version)
-    swapped.set()
-    stream.join()
+    try:
+        versions = {kind: promote(district.hub, variant(kind)) for kind in ECG_KINDS}
+        for kind, version in versions.items():
+            takes(clinic, kind, version)
+    finally:
+        swapped.set()
+        stream.join()
     assert [
         each["id"]
         for each in clinic.get("/api/alarms", state="all")["items"]
@@ -137,6 +141,21 @@ def test_either_end_rolls_back_and_the_same_model_does_not_come_again(district):
     takes(two, "risk", SHIPPED)
     again = hub.api.post("/api/models", content=msgspec.json.encode(variant("risk", 2)))
     assert (again.status_code, "rolled back" in again.text) == (409, True)
+
+
+def test_a_withdrawal_does_not_wait_for_another_models_files(district, monkeypatch):
+    async def never(self, candidate_id):
+        await asyncio.Event().wait()
+
+    hub, clinic = district.hub, district.clinic()
+    takes(clinic, "dengue", promote(hub, variant("dengue", 1)))
+    takes(clinic, "risk", bad := promote(hub, variant("risk")))
+    district.cut(clinic)
+    monkeypatch.setattr(Editions, "files", never)
+    promote(hub, variant("dengue", 2))
+    hub.post("/api/models/risk/rollback", version=bad)
+    clinic.wire.mend()
+    eventually(lambda: model(clinic, "risk")["version"] == SHIPPED)
 
 
 def test_a_tampered_unsigned_misnamed_broken_or_replayed_model_is_never_used(district):

@@ -60,9 +60,13 @@ class Shelf:
             await self._pin(enrolment_id, key)
         except InvalidError as error:
             refusal, editions = f"No model is taken from the hub: {error}.", []
+        heeded: list[tuple[Edition, Signed]] = []
         for signed in editions:
             try:
-                await self._follow(checks.opened(signed, key), signed, fetch)
+                edition = checks.opened(signed, key)
+                if edition.kind in KINDS:  # Any other is a later release's.
+                    await self._heed(edition)
+                    heeded.append((edition, signed))
             except InvalidError as error:
                 refusal = f"A model from the hub was refused: {error}."
         if refusal is None:
@@ -70,6 +74,10 @@ class Shelf:
         elif self._refusal is None or self._refusal[1] != refusal:
             logger.error("%s", refusal)
             self._refusal = self._clock.now(), refusal
+        # Only now, since a fetch can be slow or fail, and a model that is withdrawn must not wait.
+        for edition, signed in heeded:
+            if edition.model and self._wants(edition.model):
+                await self._install(edition.model, edition.serial, signed, key, fetch)
 
     async def roll_back(self, kind: str, version: str, by: str) -> None:
         """Go back to the model before. This one is never taken again."""
@@ -129,10 +137,9 @@ class Shelf:
                 f"{fingerprint(trust.key)}; if the hub was rebuilt, join it again"
             )
 
-    async def _follow(self, edition: Edition, signed: Signed, fetch: Fetch) -> None:
-        kind, model = edition.kind, edition.model
-        if kind not in KINDS:
-            return  # A later release's.
+    async def _heed(self, edition: Edition) -> None:
+        """Note its serial, and drop the versions that it withdraws."""
+        kind = edition.kind
         await self._restore(kind)
         async with self._turns[kind]:
             trust = self._trust.only()
@@ -142,8 +149,6 @@ class Shelf:
             if edition.serial > seen:
                 self._trust.change(trust, "seen", serials=trust.serials | {kind: edition.serial})
             await self._withdraw(kind, lambda version: version in edition.withdrawn)
-        if model and self._wants(model):
-            await self._install(model, edition.serial, signed, trust.key, fetch)
 
     def _wants(self, model: Candidate) -> bool:
         known = self._known(model)
