@@ -9,6 +9,7 @@ import pytest
 from fogward.domain.errors import ForbiddenError, InvalidError
 from fogward.gateway.uplink.phone_calls import PHONE, FromPhone, ToPhone
 from fogward.hub import lanes
+from fogward.hub.overview import Overview
 from fogward.security.stamps import stamped, unstamped
 from fogward.web.access import cookie_name
 from tests.harness import eventually
@@ -171,6 +172,27 @@ def test_a_call_that_cannot_be_passed_on_alarms_at_the_hub(district, hub, clinic
     eventually(lambda: phone.send(call) == 204)
     assert "help" in clinic.alarms(ada)
     assert hub.post(f"/api/alarms/{alarm['id']}/close")["state"] == "closed"
+
+
+def test_the_hubs_own_alarms_name_their_site_and_show_from_its_ward(
+    district,
+    hub,
+    clinic,
+    phone,
+    web,  # noqa: F811
+):
+    ward, overview = Ward(hub, web), Overview(hub.hub)
+    ward.circle(None, ward.person("duty"))
+    district.cut(clinic)
+    phone.send(help=True)
+    assert ward.heard("duty").startswith("HIGH Riverside: Call for help has not reached")
+    assert "Ada" not in ward.heard("duty")
+    hub.skip(61)
+    eventually(
+        lambda: ward.after(30) and "Riverside: Site has gone quiet" in str(web.texts("duty"))
+    )
+    reach = hub.call(hub.core.accounts.identify, hub.token, "token").reach
+    assert hub.call(overview.sounding_beyond, clinic.site_id, [clinic.site_id], reach) == 1
 
 
 def test_a_link_that_has_died_unseen_is_given_up_on(hub, clinic, phone, monkeypatch):

@@ -65,6 +65,7 @@ class Hub:
         self._in_turn = asyncio.Semaphore(_BATCHES_AT_ONCE)
         self.catalogue = Catalogue(self._folder / CATALOGUE)
         self.members = Members(own.store, own.clock)
+        own.messages.directory.site_name = self._name_of
         self.orders = OrderBook(own.store, own.clock)
         self.learning = Learning(own, self._trusted_folders)
         self._views = Views(own.clock, self.learning.lend)
@@ -230,6 +231,10 @@ class Hub:
         for more in self.more_verdicts:
             verdicts |= more(site)
         return verdicts
+
+    def _name_of(self, site_id: str) -> str | None:
+        member = self.members.all.get(site_id)
+        return member.name if member else None
 
     def _is_overdue(self, member: Member) -> bool:
         """A gateway that was enrolled while it was stopped is given time to be started."""

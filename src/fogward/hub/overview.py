@@ -77,11 +77,15 @@ class Overview:
         return sum(alarm.sounding for alarm in self._at(site_id, reach))
 
     def sounding_beyond(self, site_id: str, sites: Collection[str], reach: Reach) -> int:
-        """Count the alarms that sound at the hub, and that one site's pages do not show."""
+        """Count the alarms that sound at the hub, and that one site's pages do not show.
+
+        Of the hub's own alarms, those pages show only that their site is out of touch.
+        """
         own = self._own(sites, reach)
         theirs = (each for each in sites if each != site_id and self._hub.site(each).in_touch)
         return sum(self.unanswered(each, reach) for each in theirs) + sum(
-            alarm.sounding and alarm.device_id != site_id for alarm in own
+            alarm.sounding and (alarm.device_id, alarm.kind) != (site_id, "gateway_quiet")
+            for alarm in own
         )
 
     def alarms(

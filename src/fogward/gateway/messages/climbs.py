@@ -51,6 +51,8 @@ class Climbs:
     def follow(self, alarm: Alarm, action: str, *, spot: bool = False) -> bool:
         """Take in an alarm's new version. Return whether that changed anything."""
         now = self._clock.moment()
+        if site := alarm.device_id and self._directory.site_name(alarm.device_id):
+            alarm = replace(alarm, ward=site)
         climb = self.table.get(self._by_alarm.get(alarm.id, ""))
         if climb and climb.patient_id != alarm.patient_id:
             self._let_go(climb, alarm.id)

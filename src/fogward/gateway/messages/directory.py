@@ -29,6 +29,8 @@ class Directory:
         self, store: Store, patients: Table[Patient], zone: ZoneInfo, clock: Clock
     ) -> None:
         self.patients, self._zone, self._clock = patients, zone, clock
+        self.site_name: Callable[[str], str | None] = lambda device_id: None
+        """A hub's own alarm about a site has that site's id in place of a device's."""
         self.channels = store.table(Channel)
         self.contacts = store.table(Contact)
         self._circles = store.table(Circle)

@@ -101,7 +101,7 @@ def _topic(topic: Topic, now: datetime) -> str:
 def _who(item: Item) -> str:
     patient = item.patient
     if patient is None:
-        return "fogward"
+        return " ".join((item.topics[0].place[0] or "fogward").split())
     ward, bed = item.topics[0].place if patient.discharged else (patient.ward, patient.bed)
     return who(patient, ward, bed)
 
