@@ -18,6 +18,7 @@ from tests.hub.test_commands import fogward
 from tests.hub.test_sync import ward
 from tests.hub.test_twin import sql
 from tests.syncing import rows
+from tests.team.test_audit import flaws
 
 PASSPHRASE = "a long passphrase"
 
@@ -71,8 +72,10 @@ def test_a_dead_gateway_is_rebuilt_though_the_link_breaks_on_the_way(district):
     said = fogward("hub", "rebuild", url, code, "--data", clinic.data)
     assert "Patients: 2. Devices: 1." in said.stdout, said.stderr
     assert "channels" in said.stdout
-    copied = rows(district.copy_of(clinic))
-    assert rows(clinic.data / "fogward.db") == copied | {"chunks": before["chunks"]}
+    copied, rebuilt = rows(district.copy_of(clinic)), rows(clinic.data / "fogward.db")
+    rebuilt["events"] = [row for row in rebuilt["events"] if row[0] >> 40 == 0]
+    assert rebuilt == copied | {"chunks": before["chunks"]}
+    assert flaws(clinic.data) == set()
     with pytest.raises(FogwardError, match="already holds a store"):
         rebuild(url, code, clinic.data, print)
 
@@ -90,6 +93,8 @@ def test_a_dead_gateway_is_rebuilt_though_the_link_breaks_on_the_way(district):
     assert checked(district, clinic) == (0, 0)
     assert district.hub.values(wrong, "temperature") == [37.0]
     assert "sync_trouble" not in district.hub.alarms()
+    assert flaws(clinic.data) == set()
+    eventually(lambda: flaws(district.hub.data) == set())
 
 
 def test_a_restored_gateway_gets_its_past_back_and_the_bedside_wins(district, tmp_path):

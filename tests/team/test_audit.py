@@ -15,6 +15,7 @@ from fogward.domain.audit import Deed
 from fogward.gateway.audit import anchor, verifying
 from fogward.security import signing, tangle
 from tests.harness import Harness, eventually
+from tests.phones import Phone
 
 KEY = signing.new_key()
 KEY_ID = tangle.key_id(signing.public_key(KEY))
@@ -127,6 +128,20 @@ def test_the_command_finds_an_entry_under_a_strangers_key(clinic, stopped):
 
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, f"{entry.id} was forged" in done.stdout) == (1, True)
+
+
+def test_a_look_cannot_be_pinned_on_another_patient(clinic):
+    patient, other = clinic.admit("Ada Obi"), clinic.admit("Bo Li")
+    clinic.send(clinic.device(patient), {"spo2": 80})
+    alarm = clinic.alarms()["spo2_low"]["id"]
+    clinic.post(f"/api/alarms/{alarm}/acknowledge?patient_id={other}")
+    assert ("admin script", "acknowledged an alarm") in acts(clinic, patient_id=patient)
+    assert acts(clinic, patient_id=other) == [("admin script", "changed the admission")]
+
+
+def test_a_phone_that_joins_has_signed_in(clinic):
+    phone = Phone(clinic, clinic.admit())
+    assert acts(clinic, actor=phone.id) == [(None, "signed in")]
 
 
 def test_a_new_key_leaves_the_log_whole(clinic):

@@ -67,3 +67,9 @@ class Witness(Record, frozen=True, kw_only=True):
     own_tip: str | None = None
     their_tip: str | None = None
     """The gateway's newest entry that the hub has yet to approve."""
+    epoch: str | None = None
+    """The hub's, when it last signed. An earlier one's entries may have gone with its store."""
+
+    @staticmethod
+    def id_for(site_id: str) -> str:
+        return f"witness/{site_id}"

@@ -106,7 +106,7 @@ class Gateway:
         self.site, self.clock = site, clock
         copy = site.part == "copy"
         self.store = store = (ReadOnlyStore if copy else Store)(site.data, clock)
-        self.audit = AuditLog(store, clock, at_hub=site.part == "hub")
+        self.audit = AuditLog(store, clock)
         phones = store.table(Phone)
         sittings = Sittings(
             store.table(Sitting), store.table(Factors), store.table(IdleLock), clock
@@ -205,7 +205,9 @@ class Gateway:
         exchange = Exchange(store, self.audit, clock)
         self.messages.answers.on_answer = self.audit.write
         in_force = InForce(store, self.registry, self.accounts, self.alarms, clock)
-        self.twin = Twin(store, in_force, self.monitor, self.waveforms, clock)
+        self.twin = Twin(
+            store, in_force, self.monitor, self.waveforms, clock, self.audit.approve_past
+        )
         memory = Memory(
             store,
             self.registry,

@@ -33,10 +33,19 @@ class Witnesses:
 
     def write(self, site_id: str, deed: Deed) -> None:
         """Add to a site's log, whether or not its gateway can be reached."""
-        witness = self._of(site_id)
-        tips = [each for each in (witness.own_tip, witness.their_tip) if each]
+        witness, store = self._of(site_id), self._own.store
+        own_tip = witness.own_tip
+        if (
+            own_tip
+            and witness.epoch != store.log.epoch
+            and not stored.holds(store.queries, own_tip)
+        ):
+            own_tip = None
+        tips = [each for each in (own_tip, witness.their_tip) if each]
         entry = self._own.audit.sign(tuple((tips * 2)[:2]), deed, site_id)
-        self._witnesses.change(witness, "signed", own_tip=entry.id, their_tip=None)
+        self._witnesses.change(
+            witness, "signed", own_tip=entry.id, their_tip=None, epoch=store.log.epoch
+        )
 
     def verdicts(self, site: HubSite) -> Verdicts:
         return {"audit_flaw": self._flaws.get(site.id, Sign.UNSURE)}
@@ -105,5 +114,5 @@ class Witnesses:
         )
 
     def _of(self, site_id: str) -> Witness:
-        name = f"witness/{site_id}"
+        name = Witness.id_for(site_id)
         return self._witnesses.get(name) or Witness(id=name)

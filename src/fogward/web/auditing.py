@@ -2,6 +2,7 @@
 
 import re
 from http.cookies import SimpleCookie
+from itertools import product
 from typing import Any
 
 from litestar.connection import ASGIConnection
@@ -17,9 +18,11 @@ from fogward.security.roles import Action
 from fogward.web import access
 
 _MOST_PATIENTS = 50
+_NAMING = ("patient_id", "patient", "subject", "resource_id", "alarm_id", "device_id")
 _EXPORTS = re.compile(r"^/fhir/|\.(csv|pdf|wav|edf|zip)$|/(labels|export\w*|annotations|holter)\b")
 _NO_PATIENT_IN_IT = re.compile(
-    r"/(status|api/(status|hub|timing|sites.*)|team|api/team/unread|fhir/metadata)"
+    r"/(status|api/(status|hub|timing)|team|api/team/unread|fhir/metadata)"
+    r"|/api/sites.*(?<!/orders)(?<!/differences)"
 )
 # The words are few and plain, since the name of a route can say what a patient has.
 _CHANGES = {
@@ -59,7 +62,7 @@ class Auditing:
         connection: access.Connection = ASGIConnection(scope)
         status, method = start.get("status", 200), str(scope.get("method", "GET"))
         if action == "enter":
-            if method == "POST" and scope["path"].startswith("/api/session"):
+            if method == "POST" and scope["path"].startswith(("/api/session", "/api/phone")):
                 self._sign_in(start, status)
         elif who := connection.state.get("principal") or access.identify(connection):
             self._note(connection, who, action, status)
@@ -106,7 +109,7 @@ class Auditing:
             if name.lower() == b"set-cookie":
                 jar.load(value.decode("latin-1"))
         for cookie in jar.values():
-            if who := self._gateway.accounts.identify(cookie.value, "session", "display"):
+            if who := self._gateway.accounts.identify(cookie.value, "session", "display", "phone"):
                 audit.write(by(who, "signed in"))
                 return
         failed = Deed(act="signed in", refused=True)
@@ -114,9 +117,9 @@ class Auditing:
             audit.write(failed)
 
     def _patient(self, connection: access.Connection) -> str | None:
-        given = {**connection.query_params, **connection.path_params}
+        """The path comes first. A query that the route ignores must not pin a look on another."""
         site = access.site_of(connection)
-        for name in ("patient_id", "patient", "subject", "resource_id", "alarm_id", "device_id"):
+        for given, name in product((connection.path_params, connection.query_params), _NAMING):
             named = str(given.get(name) or "").rpartition("/")[2]
             if self._hub and (found := self._hub.catalogue.find(named)):
                 return found[2]

@@ -48,7 +48,8 @@ class Exchange:
         return {"audit_flaw": self._flaw or Sign.UNSURE}
 
     async def attend(self, link: Link) -> None:
-        self._has = self._has or await asyncio.to_thread(stored.last_from_hub, self._store.queries)
+        await self._store.log.settled()
+        self._has = await asyncio.to_thread(self._last_held)
         while True:
             with suppress(FogwardError):  # Whatever it is, it is no reason to stop sync.
                 answer = await link.call(EXCHANGE, Offer(self._audit.public_key, self._has))
@@ -56,6 +57,12 @@ class Exchange:
                 if len(answer.entries) == MOST_ENTRIES:
                     continue
             await asyncio.sleep(EVERY_S)
+
+    def _last_held(self) -> str | None:
+        """What was fetched over the last link may since have been lost with a damaged store."""
+        queries = self._store.queries
+        held = self._has and stored.holds(queries, self._has)
+        return self._has if held else stored.last_from_hub(queries)
 
     async def _take(self, answer: Answer) -> None:
         if not answer.entries:

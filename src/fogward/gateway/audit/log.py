@@ -21,11 +21,12 @@ ANCHOR_EVERY_S = 2.0
 _ANCHOR_AFTER_ROWS = 1_000_000
 UNANCHORED = "found its anchor missing"
 BEGAN_AGAIN = "began again after damage to the store"
+PUT_BACK = "began again from a backup or the hub's copy"
 
 
 class AuditLog:
-    def __init__(self, store: Store, clock: Clock, *, at_hub: bool) -> None:
-        self._store, self._clock, self._at_hub = store, clock, at_hub
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self._store, self._clock = store, clock
         self._keys = store.table(AuditKey)
         self._key_id, self._time = "", 0
         self._epoch: str | None = None
@@ -58,6 +59,8 @@ class AuditLog:
             self.write(Deed(act=UNANCHORED, flagged=True))
         if self._store.damaged:
             self.write(Deed(act=BEGAN_AGAIN, flagged=True))
+        elif known is None and since.entries and not this_epoch:
+            self.write(Deed(act=PUT_BACK, flagged=True))
         if known:
             self._anchored = known
         else:
@@ -65,8 +68,7 @@ class AuditLog:
 
     def write(self, deed: Deed) -> None:
         """Append an entry that approves two tips."""
-        if self._epoch != self._store.log.epoch:
-            self.begin()
+        self._follow_epoch()
         parents = random.sample(self.tips, 2) if len(self.tips) > 1 else self.tips * 2
         self.tips = tangle.tips_after(self.tips, [self.sign(tuple(parents), deed, None)])
 
@@ -81,6 +83,7 @@ class AuditLog:
 
     def sign(self, parents: tuple[str, ...], deed: Deed, site_id: str | None) -> AuditEntry:
         """Append an entry with the given parents, as a hub does to a site's log."""
+        self._follow_epoch()
         time = millis(self._clock.now())
         # Entries made within a millisecond are still listed in their order.
         self._time = time = self._time + 1 if 0 <= self._time - time < 1000 else time
@@ -102,8 +105,19 @@ class AuditLog:
         self.tips = tangle.tips_after(self.tips, entries)
 
     def rotate_key(self) -> None:
-        """Sign with a new key from now on. It vouches for the old one."""
+        """Sign with a new key from now on. The two vouch for each other."""
         self._new_key({self.public_key})
+
+    async def approve_past(self) -> None:
+        """Approve the ends of what has come back from the hub, or they could go again unseen."""
+        await self._store.log.saved()
+
+        def loose_ends() -> list[str]:
+            return tangle.tips_after((), self._own(stored.read(self._store.queries).entries))
+
+        if ends := [each for each in await asyncio.to_thread(loose_ends) if each not in self.tips]:
+            self.tips = [*self.tips, *ends]
+            self.write(Deed(act="got its past back from the hub"))
 
     async def run(self) -> None:
         while True:
@@ -115,6 +129,11 @@ class AuditLog:
         """Call it after the last commit."""
         if (reached := self._due_anchor()) and self._store.log.failure is None:
             self._save_anchor(reached)
+
+    def _follow_epoch(self) -> None:
+        """A damaged store gives way to a new one, which must be anchored before any entry."""
+        if self._epoch != self._store.log.epoch:
+            self.begin()
 
     def _due_anchor(self) -> Anchor | None:
         """A start reads the log from the anchor on, so that follows even if the tips stand."""
@@ -128,12 +147,13 @@ class AuditLog:
 
     def _own(self, entries: list[AuditEntry]) -> list[AuditEntry]:
         """What a hub has written into its sites' logs is no part of its own."""
-        return [each for each in entries if not (self._at_hub and each.site_id)]
+        return [each for each in entries if each.site_id in (None, self._store.log.site_id)]
 
     def _new_key(self, earlier: set[str]) -> None:
         private, old = signing.new_key(), self._keys.only()
         key = AuditKey(private=private, public=signing.public_key(private))
         if old:
+            self.trust(key.public)  # A backup from before this holds only the old key.
             self._keys.change(old, "rotated", private=key.private, public=key.public)
         else:
             self._keys.put(key, "made")

@@ -9,7 +9,7 @@ import apsw
 import msgspec
 from msgspec import Struct
 
-from fogward.domain.audit import AuditEntry, AuditKey
+from fogward.domain.audit import AuditEntry, AuditKey, Witness
 from fogward.domain.errors import InvalidError, StoreError
 from fogward.domain.sync import Member
 from fogward.gateway.audit import anchor
@@ -22,6 +22,8 @@ from fogward.store.names import Names
 from fogward.store.queries import Queries
 from fogward.store.site_log import SITES_FOLDER
 from fogward.store.store import FILE_NAME
+
+_Tips = tuple[str | None, ...]
 
 
 class Verified(Struct):
@@ -43,6 +45,11 @@ def verify(data: Path) -> list[Verified]:
         keys = tangle.trusted(roots, vouching)
         # The anchor is read first, since a running gateway commits entries before it names them.
         known = anchor.load(data, origin.epoch, list(keys.values()))
+        # In the same way, these name the ends of the sites' logs.
+        ends = {
+            each.id: (each.their_tip, each.own_tip if each.epoch == origin.epoch else None)
+            for each in queries.current(Witness)
+        }
         own = stored.read(queries)
     strands: defaultdict[str | None, list[AuditEntry]] = defaultdict(list)
     for entry in own.entries:
@@ -50,14 +57,20 @@ def verify(data: Path) -> list[Verified]:
     theirs = [(member, strands.pop(member.id, [])) for member in members]
     entries = [entry for strand in strands.values() for entry in strand]
 
-    flaws = [*_flaws(own), *tangle.flaws(entries, keys), *_lost_tips(known, entries)]
+    lost = _lost_tips(known.tips if known else (), entries)
+    flaws = [*_flaws(own), *tangle.flaws(entries, keys), *lost]
     if known is None and own.entries and own.last_event >> database.SEQUENCE_BITS == origin.key:
         flaws.append(Flaw("removed", anchor.FILE_NAME, "it is gone or forged, so tips may be"))
     logs = [Verified("This log", len(entries), flaws)]
-    return logs + [_site(data, member, strand, list(keys.values())) for member, strand in theirs]
+    return logs + [
+        _site(data, member, strand, list(keys.values()), ends.get(Witness.id_for(member.id), ()))
+        for member, strand in theirs
+    ]
 
 
-def _site(data: Path, member: Member, strand: list[AuditEntry], roots: list[str]) -> Verified:
+def _site(
+    data: Path, member: Member, strand: list[AuditEntry], roots: list[str], tips: _Tips
+) -> Verified:
     """A site's log is what its gateway has sent, with what the hub has added to it."""
     folder, copied = data / SITES_FOLDER / member.id, stored.Stored([], 0, [], [])
     if (folder / FILE_NAME).exists():
@@ -65,7 +78,8 @@ def _site(data: Path, member: Member, strand: list[AuditEntry], roots: list[str]
             copied = stored.read(queries, through=stored.received(queries))
     entries = list(dict.fromkeys([*copied.entries, *strand]))
     keys = tangle.trusted(roots, entries)
-    return Verified(member.name, len(entries), _flaws(copied) + tangle.flaws(entries, keys))
+    flaws = [*_flaws(copied), *tangle.flaws(entries, keys), *_lost_tips(tips, entries)]
+    return Verified(member.name, len(entries), flaws)
 
 
 def _flaws(found: stored.Stored) -> list[Flaw]:
@@ -77,9 +91,9 @@ def _flaws(found: stored.Stored) -> list[Flaw]:
     ]
 
 
-def _lost_tips(known: anchor.Anchor | None, entries: list[AuditEntry]) -> list[Flaw]:
+def _lost_tips(tips: _Tips, entries: list[AuditEntry]) -> list[Flaw]:
     mentioned = {each for entry in entries for each in (entry.id, *entry.parents)}
-    lost = [tip for tip in (known.tips if known else ()) if tip not in mentioned]
+    lost = [tip for tip in tips if tip and tip not in mentioned]
     return [Flaw("removed", tip, "it was the log's newest entry, and is gone") for tip in lost]
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 import apsw
@@ -47,7 +48,9 @@ class Twin:
         monitor: Monitor,
         waveforms: WaveformStage,
         clock: Clock,
+        on_past: Callable[[], Awaitable[None]],
     ) -> None:
+        """`on_past` is called once rows of its past have all come back."""
         self._store, self._in_force, self._clock = store, in_force, clock
         self._monitor, self._waveforms = monitor, waveforms
         self.open, self._checks = store.table(Difference), store.table(TwinCheck)
@@ -59,6 +62,7 @@ class Twin:
         """When records of its past last came back."""
         self.past_rows = 0
         """How many rows of its past have come back since the gateway started."""
+        self._on_past, self._past_told = on_past, 0
 
     @property
     def last(self) -> TwinCheck | None:
@@ -111,6 +115,9 @@ class Twin:
         while True:
             try:
                 await fetch_past(self._store, link, self._save_past, self._clock)
+                if (rows := self.past_rows) > self._past_told:
+                    await self._on_past()
+                    self._past_told = rows
                 break
             except NotFoundError:  # The hub is too old to give it.
                 return

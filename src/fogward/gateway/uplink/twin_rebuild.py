@@ -16,6 +16,8 @@ from fogward.domain.errors import ConflictError, CredentialError, FogwardError, 
 from fogward.domain.records import Device, Patient
 from fogward.domain.sync import Enrolment
 from fogward.domain.time import Clock
+from fogward.gateway.audit import anchor
+from fogward.gateway.audit.log import AuditLog
 from fogward.gateway.folder import REBUILDING, Folder
 from fogward.gateway.uplink import dialling
 from fogward.gateway.uplink.calls import HELLO, Hello
@@ -48,7 +50,8 @@ def rebuild(url: str, code: str, data: Path, on_rows: Callable[[int], None]) -> 
         for suffix in ("-wal", "-shm"):
             (data / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
         # Copied, so that a rebuild cut short just here still has its own.
-        durable.replace_private(data / KEY_FILE, (draft / KEY_FILE).read_bytes())
+        for name in (KEY_FILE, anchor.FILE_NAME):
+            durable.replace_private(data / name, (draft / name).read_bytes())
         (draft / FILE_NAME).rename(data / FILE_NAME)
         durable.make_names_durable(data)
         shutil.rmtree(draft)
@@ -89,7 +92,7 @@ async def _fetch(
     draft: Path, enrolment: Enrolment, on_rows: Callable[[int], None], clock: Clock
 ) -> Rebuilt:
     with closing(Store(draft, clock)) as store:
-        log = store.log
+        log, audit = store.log, AuditLog(store, clock)
 
         async def save(rows: Rows, task: Task) -> None:
             await log.run_task(task)
@@ -103,6 +106,7 @@ async def _fetch(
                 await link.call(HELLO, hello)
                 await fetch_past(store, link, save, clock)
                 receiving.cancel()
+            audit.begin()  # Until it has a key, nothing vouches for the entries that came back.
         except (FogwardError, ExceptionGroup) as group:
             if not isinstance(error := first_error(group), LinkError):
                 raise error from None
@@ -111,6 +115,7 @@ async def _fetch(
         finally:
             log.stop()
             await writer
+        audit.close()
         patients, devices = store.queries.current(Patient), store.queries.current(Device)
     return Rebuilt(
         enrolment.name,

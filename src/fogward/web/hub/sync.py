@@ -7,6 +7,7 @@ from litestar import post, websocket
 from litestar.exceptions import WebSocketDisconnect
 from litestar.params import JSONBody
 
+from fogward.domain.audit import Deed
 from fogward.domain.errors import CredentialError
 from fogward.gateway.uplink.calls import JOIN_PATH, LINK_PATH, REFUSED, Joined, Joining
 from fogward.gateway.uplink.link import Link
@@ -23,6 +24,7 @@ async def join(request: Request, hub: TheHub, data: JSONBody[Joining]) -> Joined
     """Trade a one-time code for a gateway's token. `fogward hub join` calls this."""
     member, token = hub.members.join(data.secret, data.site_id, address_of(request))
     hub.hang_up(member.id)
+    hub.own.audit.write(Deed(act="enrolled a gateway", about=member.id))
     joined = Joined(site_id=member.id, name=member.name, token=token)
     if data.site_id is None:
         joined.origins = await hub.site(member.id).with_copy(lambda copy: copy.origins())
