@@ -27,6 +27,7 @@ from tests.harness import eventually
 from tests.hub.test_recovery import PASSPHRASE, back_up, checked, prune
 from tests.hub.test_twin import sql
 from tests.hub.test_views import addresses
+from tests.phones import PhoneAtHub
 from tests.receivers import Web
 from tests.syncing import rows
 from tests.team.erasing import GIVEN_AWAY, NAME, VALUES, ecg, fill, finished, found, marks, vitals
@@ -293,3 +294,23 @@ def test_the_commands_work_with_the_gateway_stopped(district, tmp_path, capsys):
     commands.erase(patient, confirm=NAME, data=clinic.data)
     assert "damaged-1.db" in capsys.readouterr().out
     assert found(clinic.data, signs) == []
+
+
+def test_a_call_for_help_that_named_them_at_the_hub_goes_too(district):
+    district.hub.public_url = "https://hub.example.org"
+    district.hub.restart()
+    hub, clinic = district.hub, district.clinic()
+    patient = clinic.admit(NAME)
+    district.synced(clinic)
+    eventually(clinic.core.uplink.doorway)
+    phone = PhoneAtHub(hub, clinic, patient)
+    district.synced(clinic), district.cut(clinic)
+    phone.send(help=True)
+    alarm = eventually(lambda: hub.alarms().get("help_stranded"))
+    assert NAME in alarm["reason"]
+    hub.post(f"/api/alarms/{alarm['id']}/close")
+    clinic.wire.mend()
+    discharge(clinic, patient)
+    erase(clinic, patient).raise_for_status()
+    finished(hub, patient)
+    assert found(hub.data, [b"Zuleika"]) == []
