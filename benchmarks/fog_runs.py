@@ -95,7 +95,8 @@ async def run(layout: Layout, sizes: Sequence[int], seconds: float, outage_s: fl
             await ward.fill(nodes)
             ward.watching.clear()
             async with _meanwhile(ward.watch()):
-                await asyncio.wait_for(ward.watching.wait(), _PATIENCE_S)
+                async with asyncio.timeout(_PATIENCE_S):
+                    await ward.watching.wait()
                 await ward.raise_alarms(settle_s, ALARMS_PER_S)
                 steps.append(await _step(layout, seconds))
                 progress(f"{time.monotonic() - began:.0f} s: {nodes:,} nodes measured")

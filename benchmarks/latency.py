@@ -75,7 +75,8 @@ class Stopwatch:
         oximeter.on_ack = lambda _: self.reached("ack", oximeter.device.patient_id, time.time())
         sent = time.time()
         oximeter.measure(ALARMING_SPO2)
-        await asyncio.wait_for(self._finished.wait(), 30)
+        async with asyncio.timeout(30):
+            await self._finished.wait()
         for stage, at in self._reached.items():
             self.delays[stage].append(at - sent)
 

@@ -42,7 +42,8 @@ class Sender(asyncio.Protocol):
         self._welcomed: asyncio.Future[None] = loop.create_future()
         self.lost: asyncio.Future[None] = loop.create_future()
         await loop.create_connection(lambda: self, HOST, port)
-        await asyncio.wait_for(self._welcomed, 60)
+        async with asyncio.timeout(60):
+            await self._welcomed
 
     def publish(self, payload: bytes, due: float = 0.0) -> None:
         self._packet_id = packet_id = self._packet_id % 0xFFFF + 1

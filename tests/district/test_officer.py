@@ -54,7 +54,8 @@ def test_an_officer_gets_no_name_home_or_small_cell(gateway, town):
     exported = csv.DictReader(gateway.api.get(f"{API}/cells.csv").text.splitlines())
     assert [row["cases"] for row in exported] == ["6"]
 
-    own = {"enter", "hold_session", "change_password", "view_district", "manage_sites"}
+    own = {"enter", "hold_session", "change_password", "secure_account"}
+    own |= {"view_district", "manage_sites"}
     assert {action for action, roles in ALLOWED.items() if "officer" in roles} == own
     assert officer.get("/", headers={"Accept": "text/html"}).headers["location"] == "/district"
     url, headers = gateway.url.replace("http", "ws"), {"Authorization": f"Bearer {token}"}

@@ -84,7 +84,8 @@ class Link:
         self._client.loop_start()
         try:
             try:
-                await asyncio.wait_for(self._answered.wait(), _CONNECT_S)
+                async with asyncio.timeout(_CONNECT_S):
+                    await self._answered.wait()
             except TimeoutError:
                 raise LinkError("it did not answer as an MQTT broker does") from None
             if self._ended.is_set():
@@ -96,7 +97,8 @@ class Link:
             self._client.disconnect()
             if self._answered.is_set():  # The last acknowledgements go out ahead of the goodbye.
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._ended.wait(), _GOODBYE_S)
+                    async with asyncio.timeout(_GOODBYE_S):
+                        await self._ended.wait()
             del self._client  # It closes its sockets only when freed, and it refers back to us.
 
     async def receive(self) -> Message:

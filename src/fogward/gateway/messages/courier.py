@@ -196,6 +196,7 @@ class Courier:
     async def _call(self, function: Callable[..., T], *arguments: Any) -> T:
         call = asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
         try:
-            return await asyncio.wait_for(call, GIVE_UP_S)
+            async with asyncio.timeout(GIVE_UP_S):
+                return await call
         except TimeoutError:
             raise ChannelError("it has stopped answering") from None

@@ -56,7 +56,8 @@ class Desk:
     async def saved(self) -> None:
         """A code should be on disk before it leaves, but a failing disk must not hold an alarm."""
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.log.settled(), COMMIT_WAIT_S)
+            async with asyncio.timeout(COMMIT_WAIT_S):
+                await self.log.settled()
 
     def _about_alarms(
         self, batch: list[Delivery], person: Contact, channel: Channel

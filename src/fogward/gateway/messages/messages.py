@@ -194,7 +194,8 @@ class Messages:
                 courier.stop()
             with suppress(TimeoutError):
                 tasks = [courier.task for courier in self._couriers.values()]
-                await asyncio.wait_for(asyncio.gather(*tasks, return_exceptions=True), STOP_WAIT_S)
+                async with asyncio.timeout(STOP_WAIT_S):
+                    await asyncio.gather(*tasks, return_exceptions=True)
 
     def _review(self) -> None:
         if abs(self._clock.now() - self._clock.steady() - self._lead) > 1:

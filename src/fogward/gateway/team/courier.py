@@ -55,7 +55,8 @@ class Courier:
             letters.stirred.clear()
             await self._send_round(line, handed, shut)
             with suppress(TimeoutError):
-                await asyncio.wait_for(letters.stirred.wait(), until - monotonic())
+                async with asyncio.timeout(until - monotonic()):
+                    await letters.stirred.wait()
 
     async def _send_round(self, line: Line, handed: set[str], shut: set[str]) -> None:
         """A site whose post is refused for now holds up no other's."""

@@ -77,7 +77,8 @@ class Sender:
         await self._send_events(rows)
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._news.wait(), IDLE_S)
+                async with asyncio.timeout(IDLE_S):
+                    await self._news.wait()
             if self._news.is_set():
                 self._news.clear()
                 sent = await self._out_of_turn(sent, _EXPRESS)
@@ -100,9 +101,8 @@ class Sender:
                     self._fit_batches(self._since(last_sent))
                     continue
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(
-                        self._hurry.wait(), GATHER_S / (2 if self._watched else 1)
-                    )
+                    async with asyncio.timeout(GATHER_S / (2 if self._watched else 1)):
+                        await self._hurry.wait()
                 self._hurry.clear()
         finally:
             if coming:

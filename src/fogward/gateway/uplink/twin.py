@@ -144,7 +144,8 @@ class Twin:
 
     async def _digests(self, stretch: Stretch) -> Digests:
         try:
-            await asyncio.wait_for(self._whole.wait(), _PAST_WITHIN_S)
+            async with asyncio.timeout(_PAST_WITHIN_S):
+                await self._whole.wait()
         except TimeoutError:
             raise ConflictError("the gateway is still getting its past back from the hub") from None
         if stretch.seed != self._seed:

@@ -164,7 +164,8 @@ class Uplink:
             wait = FIRST_RETRY_S if worked else min(LAST_RETRY_S, 1.5 * wait)
             with suppress(TimeoutError):
                 # At random, so that a hub that comes back is not met by every gateway at once.
-                await asyncio.wait_for(self._changed.wait(), wait * random.uniform(0.5, 1))
+                async with asyncio.timeout(wait * random.uniform(0.5, 1)):
+                    await self._changed.wait()
 
     async def _try(self, enrolment: Enrolment) -> None:
         try:

@@ -81,7 +81,8 @@ class WaveformStage:
     async def keep_pace(self) -> None:
         """Wait while there is a backlog, so that no live bed queues behind a day of history."""
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._caught_up.wait(), STALLED_S)
+            async with asyncio.timeout(STALLED_S):
+                await self._caught_up.wait()
 
     async def _follow_log(self) -> None:
         while True:

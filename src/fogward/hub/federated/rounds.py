@@ -117,7 +117,8 @@ class Rounds:
             try:
                 if (link := self.links[site]) is None:
                     raise ConflictError("it is not linked")
-                answer = await asyncio.wait_for(link.call(call, questions[site]), ANSWER_S)
+                async with asyncio.timeout(ANSWER_S):
+                    answer = await link.call(call, questions[site])
                 check(site, answer)
                 return answer
             except TimeoutError:

@@ -102,7 +102,8 @@ class Learning:
         self._running = True
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._asked.wait(), LOOK_EVERY_S)
+                async with asyncio.timeout(LOOK_EVERY_S):
+                    await self._asked.wait()
             try:
                 await self.look()
                 while self.waiting:
