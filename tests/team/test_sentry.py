@@ -129,6 +129,19 @@ def test_a_flood_is_held_to_its_rate_until_it_stops():
     assert watched.flooding == []
 
 
+@pytest.mark.parametrize(("devices", "rate"), [(1, 20_000), (8, 3000), (1000, 20)])
+def test_a_load_test_is_neither_slowed_nor_alarmed_on(devices, rate):
+    clock = Stopwatch()
+    watched = Traffic(lambda device_id: clock.time, clock)
+    watched.heard("one that has since finished", "a", 1, 0)
+    for second in range(70):
+        clock.time += 1
+        for device in range(min(devices, 2**second)):
+            assert watched.heard(str(device), "a", rate, 100 * rate) == 0
+        watched.review()
+        assert watched.flooding == []
+
+
 def test_idle_connections_make_room_for_a_device(site, monkeypatch):
     monkeypatch.setattr("fogward.devices.mqtt.lobby.MOST_WAITING", 10)
     device = site.device(site.admit())

@@ -28,6 +28,9 @@ class _Sender:
     dated: float = 0.0
     """The time on its last message, as of the last review at which it was busy."""
     active: float = _NEVER
+    busy: float = _NEVER
+    busy_since: float = _NEVER
+    """When its present spell of sending fast began."""
     flooded: float = _NEVER
     doubled: float = _NEVER
     left: dict[str, float] = field(default_factory=dict)
@@ -67,25 +70,27 @@ class Traffic:
     def review(self) -> None:
         now = self._clock.steady()
         elapsed, self._reviewed = now - self._reviewed, now
-        self.flooding, self.doubled, others = [], {}, False
+        self.doubled, modest = {}, _NEVER
         for device_id, sender in self._senders.items():
             self._judge(device_id, sender, now, elapsed)
-            sender.paced = False
-            if now - sender.flooded < CALM_AFTER_S:
-                self.flooding.append(device_id)
-            elif now - sender.active < CALM_AFTER_S:
-                others = True
+            if now - max(sender.busy, sender.flooded) >= CALM_AFTER_S:
+                modest = max(modest, sender.active)
             if now - sender.doubled < RETURNS_WITHIN_S:
                 self.doubled[device_id] = sender.places
-        # With nobody else to make room for, slowing it would only delay its own patient's data.
-        for device_id in self.flooding:
-            self._senders[device_id].paced = others
+        # With no modest sender to make room for, it is a replay or a load test, and harms nobody.
+        for sender in self._senders.values():
+            lately = now - min(sender.flooded, modest) < CALM_AFTER_S
+            sender.paced = lately and modest > sender.busy_since
+        self.flooding = [device_id for device_id, each in self._senders.items() if each.paced]
 
     def _judge(self, device_id: str, sender: _Sender, now: float, elapsed: float) -> None:
         load, sender.load = sender.load, 0.0
         if load:
             sender.active = now
         if load > RATE * elapsed / 2:
+            if now - sender.busy >= CALM_AFTER_S:
+                sender.busy_since = now
+            sender.busy = now
             # A backlog's times run faster than the clock. A flood's keep pace, or stand still.
             before, sender.dated = sender.dated, self._dated(device_id)
             if before and abs(sender.dated - before) > 2 * elapsed:
