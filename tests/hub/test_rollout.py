@@ -254,6 +254,23 @@ def test_a_new_key_is_trusted_only_after_joining_again(district):
     assert model(clinic, "risk")["previous"] == SHIPPED
 
 
+def test_a_lost_key_is_replaced_and_the_model_in_force_comes_back(district):
+    hub, clinic = district.hub, district.clinic()
+    takes(clinic, "risk", first := promote(hub, variant("risk", 1)))
+    hub.stop()
+    (hub.data / "secrets.key").unlink()
+    hub.start()
+    refused = hub.api.post("/api/models/risk/rollback", json={"version": first})
+    assert "rotate model-key" in refused.json()["detail"]
+    assert clinic.api.post("/api/rotate/model-key").status_code == 409
+    assert hub.api.post("/api/rotate/model-key").status_code == 204
+    trouble(clinic, "join it again")
+    takes(clinic, "risk", first)
+    district.join(clinic)
+    eventually(lambda: clinic.get("/api/models")["key"] == hub.get("/api/models")["key"])
+    takes(clinic, "risk", first)
+
+
 def test_a_model_that_is_set_on_the_machine_is_not_overruled(district, monkeypatch):
     monkeypatch.setenv("FOGWARD_RISK_MODEL", "paper")
     clinic = district.clinic()

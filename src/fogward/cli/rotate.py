@@ -57,6 +57,12 @@ def audit_key(*, data: Data = DEFAULT_DATA) -> None:
 
 
 @app.command
+def model_key(*, data: Data = DEFAULT_DATA) -> None:
+    """Replace a hub's lost or stolen key for signing models. Every gateway must then join again."""
+    _rotate("model-key", data, "The hub has a new key. Invite each gateway, and join it again.")
+
+
+@app.command
 def certificate(*, data: Data = DEFAULT_DATA) -> None:
     """Serve a new key and certificate. Devices and browsers need no change."""
     _rotate("certificate", data, "New connections get a new certificate.")

@@ -134,7 +134,7 @@ class Shelf:
         elif trust.key != key:
             raise InvalidError(
                 f"it signs with the key {offered}, and this gateway trusts "
-                f"{fingerprint(trust.key)}; if the hub was rebuilt, join it again"
+                f"{fingerprint(trust.key)}; if that change was meant, join it again"
             )
 
     async def _heed(self, edition: Edition) -> None:

@@ -52,6 +52,8 @@ class Editions:
 
     def enter(self, candidate: Candidate, files: Files | None) -> None:
         """Keep the gate's answer. A candidate that passed is published in the same transaction."""
+        if candidate.stands:
+            self._key()
         self._candidates.put(candidate, "promoted" if candidate.stands else "refused")
         if candidate.stands:
             assert files is not None
@@ -63,8 +65,17 @@ class Editions:
         standing = self.standing(kind)
         if not standing or standing[0].version != version:
             raise ConflictError(f"{version!r:.80} is not a promoted model that is in force")
+        self._key()  # What cannot be signed must not look done.
         self._candidates.change(standing[0], "withdrawn", by, withdrawn_by=by)
         self._publish(kind)
+
+    def rotate_key(self, by: str) -> None:
+        """Sign everything again with a new key, which a gateway trusts once it has joined again."""
+        if (old := self._keys.only()) is None:
+            raise ConflictError("this hub has yet to make a key for models")
+        self._keys.change(old, "rotated", by, private=signing.new_key())
+        for kind in [each.kind for each in self._published]:
+            self._publish(kind)
 
     async def offer(self, known: int) -> Offer:
         """Answer a gateway once there is something that it has not heard."""
@@ -96,6 +107,8 @@ class Editions:
 
     def _key(self) -> str:
         key = self._keys.only() or self._keys.put(HubKey(private=signing.new_key()), "made")
+        if has_lost_secret(key):
+            raise ConflictError("the key for models is lost; see `fogward rotate model-key`")
         return key.private
 
     def _publish(self, kind: str) -> None:

@@ -5,18 +5,15 @@ from datetime import datetime, timedelta
 from typing import Annotated
 
 from litestar import post
-from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 from msgspec import Meta, Struct
 
 from fogward.domain.errors import ConflictError
 from fogward.gateway.archive import TLS_FOLDER
 from fogward.gateway.gateway import Gateway
-from fogward.hub.hub import Hub
 from fogward.security import authority_change
 from fogward.web.api.common import Body, Caller, TheGateway
-
-AnyHub = NamedDependency[Hub | None]
+from fogward.web.api.emergencies import AnyHub
 
 
 class Overlap(Body):
@@ -72,6 +69,15 @@ async def rotate_audit_key(gateway: TheGateway) -> None:
     await gateway.saved(None)
 
 
+@post("/api/rotate/model-key", action="rotate_keys", status_code=204)
+async def rotate_model_key(gateway: TheGateway, hub: AnyHub, who: Caller) -> None:
+    """Have a hub sign models with a new key. Each gateway takes none until it has joined again."""
+    if hub is None:
+        raise ConflictError("only a hub signs models")
+    hub.learning.editions.rotate_key(who.name)
+    await gateway.saved(None)
+
+
 @post("/api/rotate/certificate", action="rotate_keys", status_code=204)
 async def rotate_certificate(gateway: TheGateway) -> None:
     """Serve a new key and certificate, from the same authority. Open connections stay."""
@@ -115,6 +121,7 @@ ROUTES = [
     rotate_hub_token,
     rotate_secrets_key,
     rotate_audit_key,
+    rotate_model_key,
     rotate_certificate,
     begin_authority,
     finish_authority,
