@@ -21,7 +21,7 @@ _MOST_PATIENTS = 50
 _NAMING = ("patient_id", "patient", "subject", "resource_id", "alarm_id", "device_id")
 _EXPORTS = re.compile(r"^/fhir/|\.(csv|pdf|wav|edf|zip)$|/(labels|export\w*|annotations|holter)\b")
 _NO_PATIENT_IN_IT = re.compile(
-    r"/(status|api/(status|hub|timing)|team|api/team/unread|fhir/metadata)"
+    r"/(status|api/(status|hub|channels|timing)|team|api/team/unread|fhir/metadata)"
     r"|/api/sites.*(?<!/orders)(?<!/differences)"
 )
 # The words are few and plain, since the name of a route can say what a patient has.
