@@ -19,7 +19,8 @@ _AFTER_A_REBUILD = """\
 Its users, and its devices' tokens, work as before. These were never sent, so set them up again:
   - Message channels and the heartbeat. Until then no alarm leaves this machine.
   - Certificates: it has a new authority, which phones and devices that use TLS must trust.
-  - Passkeys and one-time codes. Until then a password alone signs in.
+  - Passkeys and one-time codes. Until then a password alone signs in. An admin who
+    had one can do no admin work before `fogward user reset NAME` on this machine.
   - The schedule of backups, and the idle lock.
   - Any broker bridge, HL7 port, serial port or Bluetooth pairing, and any cap on bandwidth.
 The hub will alarm once that its audit log has a new key.

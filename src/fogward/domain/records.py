@@ -321,6 +321,8 @@ class User(Record, frozen=True, kw_only=True):
     role: Role
     password_hash: str | None = None
     disabled: bool = False
+    second_factor: bool = False
+    """Whether they have one. Factors never reach a hub, so a rebuilt gateway knows only this."""
     wards: tuple[str, ...] | None = None
     sites: tuple[str, ...] | None = None
     """The wards, and at a hub the ids of the sites, to which they are limited. None is all."""

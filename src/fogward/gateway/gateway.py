@@ -182,7 +182,11 @@ class Gateway:
         self.intake.timing.set_back = self.system.set_back
         self.code_texts = CodeTexts(self.messages)
         self.factors = FactorBook(
-            sittings.factors, self.code_texts.send, self.system.doubts_clock, clock
+            self.accounts.users,
+            sittings.factors,
+            self.code_texts.send,
+            self.system.doubts_clock,
+            clock,
         )
         self.entrance = Entrance(self.accounts, self.factors, clock)
         self.enrolment = Enrolment(self.accounts, self.factors, clock)

@@ -76,7 +76,7 @@ class Accounts:
         self.passwords = Passwords()
         # A name is throttled per address, so that nobody can lock a nurse out from elsewhere.
         self._by_name = Throttle(5, clock)
-        self._by_address = Throttle(30, clock)
+        self._by_place = Throttle(30, clock)
         self.console_token = new_secret()
         """Lets commands on this machine write through the running gateway. Never stored."""
         console = Credential(kind="token", digest=digest_of(self.console_token), holder_id=None)
@@ -223,19 +223,26 @@ class Accounts:
         wanted = name.strip().casefold()
         return next((user for user in self.users if user.name.casefold() == wanted), None)
 
-    async def prove(self, name: str, password: str, address: str) -> User:
-        """Return the user, if that is their password."""
+    async def prove(self, name: str, password: str, address: str, at: Principal | None) -> User:
+        """Return the user, if that is their password. `at` is whoever has the screen now.
+
+        A whole ward can share an address, so a screen that is known has an allowance of its own.
+        Any user can make more screens, so that gives no further tries at another's name.
+        """
         user = self.named(name)
         stored = user.password_hash if user else None
+        place = (at and at.credential.screen) or address
+        own = at is not None and user is not None and at.id == user.id
         # With the hash in the key, a new password is not kept waiting by guesses at the old one.
-        key = (name.strip().casefold(), address, stored)
+        key = (name.strip().casefold(), place if own else address, stored)
+        self._by_place.check(place)
         self._by_name.attempt(key)
-        self._by_address.attempt(address)
+        self._by_place.attempt(place)
         right = await self.passwords.verify(stored, password)
         if not right or user is None or self.users.get(user.id) != user or user.disabled:
             raise CredentialError("the name or the password is wrong")
         self._by_name.reset(key)
-        self._by_address.refund(address)
+        self._by_place.refund(place)
         return user
 
     def begin_session(self, user: User, after: Principal | None, **sitting: Any) -> str:

@@ -122,7 +122,15 @@ class Enrolment:
         if not self.is_fresh(who):
             raise ForbiddenError("sign in again first, to show that it is you")
 
+    def _check_not_lost(self, who: Principal) -> None:
+        if self._accounts.sittings.factors_lost(staff.find(self._accounts, who.id)):
+            raise ForbiddenError(
+                "your second factor was lost when this gateway was rebuilt or restored; "
+                "run `fogward user reset` on its own machine first"
+            )
+
     def _offer(self, who: Principal, **what: Any) -> str:
+        self._check_not_lost(who)
         self._check_fresh(who)
         first = not self._factors.of(who.id).current
         return self._offers.add(who.id, _Offer(who.credential.id, first, **what))
@@ -138,6 +146,7 @@ class Enrolment:
 
     def _add(self, who: Principal, ticket: str, action: str, **to: Any) -> list[str]:
         first = self._offered(who, ticket).first
+        self._check_not_lost(who)
         self._offers.take(ticket)
         self._factors.change(who.id, action, who.name, **to)
         if not first:

@@ -20,12 +20,13 @@ SendCode = Callable[[Mobile, str], Awaitable[None]]
 class FactorBook:
     def __init__(
         self,
+        users: Records[User],
         factors: Records[Factors],
         send: SendCode,
         doubts_clock: Callable[[], bool],
         clock: Clock,
     ) -> None:
-        self._factors, self._send, self._clock = factors, send, clock
+        self._users, self._factors, self._send, self._clock = users, factors, send, clock
         # By user and not by address: only someone who has the password gets this far.
         self._guesses = Throttle(5, clock)
         self._texts = Throttle(3, clock)
@@ -46,10 +47,15 @@ class FactorBook:
         return [method for method, has in held.items() if has]
 
     def change(self, user_id: str, action: str, by: str, **to: Any) -> Factors:
-        return self._factors.put(replace(self.of(user_id), **to), action, by)
+        before = self.of(user_id)
+        factors = self._factors.put(replace(before, **to), action, by)
+        if factors.current != before.current:
+            self._mark(user_id, factors.current, by)
+        return factors
 
     def clear(self, user_id: str, by: str) -> None:
         self.change(user_id, "cleared", by, passkeys=(), totp_secret=None, mobile=None, recovery=())
+        self._mark(user_id, False, by)
         self._guesses.reset(user_id)
         self._texts.reset(user_id)
 
@@ -110,3 +116,7 @@ class FactorBook:
             raise CredentialError("that code has been used; wait for the app to show the next")
         self._guesses.reset(user_id)
         return step
+
+    def _mark(self, user_id: str, held: bool, by: str) -> None:
+        if (user := self._users.get(user_id)) and user.second_factor != held:
+            self._users.put(replace(user, second_factor=held), "factors changed", by)

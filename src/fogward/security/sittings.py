@@ -78,7 +78,17 @@ class Sittings:
         idle = abs(now - self.last_active(session))
         return 0 < minutes * 60 < idle.total_seconds() and self.can_unlock(user)
 
+    def factors_lost(self, user: User) -> bool:
+        """Say whether this is an admin whose factors stayed behind on a gateway that is gone.
+
+        Their password must not become enough by that, so only the console lets them add another.
+        """
+        had = user.role == "admin" and user.second_factor
+        return had and not self.factors.get(Factors.id_for(user.id))
+
     def needs_factor(self, user: User, session: Credential) -> bool:
+        if self.factors_lost(user):
+            return True
         if user.role != "admin" or not self.networked():
             return False
         return not (self.of(session).proved and self.factors.get(Factors.id_for(user.id)))

@@ -31,6 +31,8 @@ class ChannelName(Struct):
 class Account(Struct, kw_only=True):
     name: str
     needs_factor: bool
+    factors_lost: bool
+    """An admin who can add none until `fogward user reset`, as after a rebuild."""
     fresh: bool
     """Whether the factors can be changed without signing in again."""
     passkeys: list[PasskeyView]
@@ -71,10 +73,12 @@ class Recovery(Struct):
 
 @get("/api/account", action="secure_account")
 async def get_account(request: Request, gateway: TheGateway, who: Caller) -> Account:
-    factors = gateway.factors.of(person(gateway, who).id)
+    user = person(gateway, who)
+    factors = gateway.factors.of(user.id)
     return Account(
         name=who.name,
         needs_factor=who.needs_factor,
+        factors_lost=gateway.accounts.sittings.factors_lost(user),
         fresh=gateway.enrolment.is_fresh(who),
         passkeys=[PasskeyView(k.id, k.name, k.host, k.added, k.used) for k in factors.passkeys],
         passkey_advice=passkey_advice(request),

@@ -7,8 +7,9 @@ from litestar.params import JSONBody
 from msgspec import Meta, Struct
 
 from fogward.web.api.common import Body, Request, Text, TheGateway
-from fogward.web.api.sessions import Session, address_of, begin
+from fogward.web.api.sessions import Session, begin
 from fogward.web.passkey_origin import passkey_origin
+from fogward.web.refusing import address_of
 
 
 class Ticket(Body, kw_only=True):

@@ -19,6 +19,7 @@ from fogward.security.entrance import Proof
 from fogward.security.roles import may
 from fogward.web import access
 from fogward.web.api.common import Body, Caller, Name, Request, TheGateway
+from fogward.web.refusing import address_of
 
 Password = Annotated[str, Meta(max_length=1000)]
 
@@ -86,7 +87,8 @@ async def sign_in(
     request: Request, gateway: TheGateway, data: JSONBody[SignIn]
 ) -> Response[Session | SecondStep]:
     """Sign in. This ends the browser's last session, and its open streams pass to the new one."""
-    user = await gateway.accounts.prove(data.name, data.password, address_of(request))
+    at = _at_screen(request)
+    user = await gateway.accounts.prove(data.name, data.password, address_of(request), at)
     outcome = gateway.entrance.admit(user, "password", access.locked_at(request))
     return await _go_on(request, gateway, user, outcome)
 
@@ -138,7 +140,7 @@ async def change_password(
 ) -> None:
     """Change the caller's own password, and end their other sessions."""
     try:
-        await gateway.accounts.prove(who.name, data.current, address_of(request))
+        await gateway.accounts.prove(who.name, data.current, address_of(request), who)
     except CredentialError:
         raise InvalidError("the current password is wrong") from None
     await staff.set_password(gateway.accounts, who.id, data.password, who.name, who.credential)
@@ -217,10 +219,6 @@ def cookie(request: Request, name: str, secret: str, lasts_s: float) -> Cookie:
     return Cookie(
         key=name, value=secret, max_age=int(lasts_s), httponly=True, secure=secure, samesite="lax"
     )
-
-
-def address_of(request: Request) -> str:
-    return request.client.host if request.client else ""
 
 
 ROUTES = [get_session, sign_in, follow_link, sign_out, note_activity, lock, change_password]

@@ -87,26 +87,27 @@ function showCode(key, state, tone, about, button, enabled = true) {
   page[`${key}Button`].disabled = !enabled;
 }
 
-function showText({ number, channels, channel_id }) {
+function showText({ number, channels, channel_id, factors_lost }) {
   const channel = channels.find(({ id }) => id === channel_id);
   if (channel) return showCode("text", "On", "ok", `${number}, by ${channel.name}`, "Remove");
   if (number) return showCode("text", "Broken", "bad", "Its channel was removed.", "Remove");
   const about = channels.length ? "A code to your phone." : "No SMS channel has been set up.";
-  showCode("text", "Off", "quiet", about, "Set up", channels.length > 0);
+  showCode("text", "Off", "quiet", about, "Set up", channels.length > 0 && !factors_lost);
 }
 
 function show(newest) {
   account = newest;
   const { passkey_advice: advice, recovery_codes: left } = account;
   page.root.hidden = false;
-  page.mustAdd.hidden = !account.needs_factor || hasFactor();
+  page.mustAdd.hidden = !account.needs_factor || hasFactor() || account.factors_lost;
+  page.mustReset.hidden = !account.factors_lost;
   page.mustGive.hidden = !account.needs_factor || !hasFactor();
   page.adviceBox.hidden = !advice;
-  page.addPasskey.disabled = Boolean(advice);
+  page.addPasskey.disabled = Boolean(advice) || account.factors_lost;
   fill(page, { advice: advice && `${sentence(advice)}.` });
   showPasskeys(account.passkeys);
   const [state, tone, button] = account.app ? ["On", "ok", "Remove"] : ["Off", "quiet", "Set up"];
-  showCode("app", state, tone, "Works with no signal.", button);
+  showCode("app", state, tone, "Works with no signal.", button, !account.factors_lost);
   showText(account);
   if (!hasFactor())
     return showCode("recovery", "None", "quiet", "They come with your first factor.", "Renew", false);
