@@ -153,7 +153,8 @@ class AuditLog:
         private, old = signing.new_key(), self._keys.only()
         key = AuditKey(private=private, public=signing.public_key(private))
         if old:
-            self.trust(key.public)  # A backup from before this holds only the old key.
+            if not has_lost_secret(old):
+                self.trust(key.public)  # A backup from before this holds only the old key.
             self._keys.change(old, "rotated", private=key.private, public=key.public)
         else:
             self._keys.put(key, "made")
