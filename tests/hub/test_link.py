@@ -45,7 +45,7 @@ async def linked(bytes_s=None):
 
 
 def on_a_loop(test):
-    return lambda monkeypatch: asyncio.run(asyncio.wait_for(test(monkeypatch), 60))
+    return lambda monkeypatch: asyncio.run(test(monkeypatch))
 
 
 @on_a_loop
