@@ -159,7 +159,7 @@ def test_the_hand_over_tells_the_shift_and_nothing_older(gateway):
     )
     assert told["Di"]["entries"][0]["text"] == "Moved from East, bed 4 to West, bed 1"
     assert list(stories(gateway, ward="West")) == ["Di"]
-    assert gateway.api.get("/handover").text.count("<article") == 2
+    assert gateway.api.get("/handover").text.count('<article class="sheet') == 2
 
 
 def test_the_hand_over_shows_a_gap_that_no_alarm_saw(gateway):
