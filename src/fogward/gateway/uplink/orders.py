@@ -64,7 +64,7 @@ class Orders:
         """An order that fails is refused, or it would hold up all those behind it for ever."""
         order, store = ordering.order, self._gateway.store
         try:
-            if order.path.endswith("/erasure"):
+            if (order.method, order.path) == ("POST", f"/api/patients/{order.record_id}/erasure"):
                 return await self._erase(order)
             if alarm := store.queries.record(Alarm, order.record_id):
                 return await self._answer(ordering, alarm)
