@@ -43,7 +43,11 @@ _ENTER = """INSERT INTO entries VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFL
     SET current = ?4, patient = ?5, time = ?6, event = ?7, body = ?8
     WHERE site = ?2 AND kind = ?3 AND event <= ?7"""
 
-_AMONG = "(:sites IS NULL OR site IN (SELECT value FROM json_each(:sites)))"
+# Nor does a site's record count if it is about another's patient, whose name it would borrow.
+_ITS_OWN = """NOT EXISTS (SELECT 1 FROM entries AS subject
+    WHERE subject.id = entries.patient AND subject.site != entries.site)"""
+
+_AMONG = f"(:sites IS NULL OR site IN (SELECT value FROM json_each(:sites))) AND {_ITS_OWN}"
 
 
 class Catalogue:
@@ -92,7 +96,8 @@ class Catalogue:
 
     def find(self, record_id: str) -> tuple[str, int, str | None] | None:
         """Return a record's site, its newest event, and the patient whom it is or is about."""
-        query = "SELECT site, event, iif(kind = 'Patient', id, patient) FROM entries WHERE id = ?"
+        query = f"""SELECT site, event, iif(kind = 'Patient', id, patient) FROM entries
+            WHERE id = ? AND {_ITS_OWN}"""
         return next(iter(self.rows(query, (record_id,))), None)
 
     def patients(self, ids: list[str]) -> list[Patient]:
