@@ -159,7 +159,8 @@ class Uplink:
             self._check_cursor()
             confirmed = self._progress.confirmed
             if enrolment := self.enrolment:
-                await self._try(enrolment)
+                # A job that fails as it is cancelled hides that from its group, but not from this.
+                await asyncio.gather(self._try(enrolment))
             worked = self._progress.confirmed != confirmed
             wait = FIRST_RETRY_S if worked else min(LAST_RETRY_S, 1.5 * wait)
             with suppress(TimeoutError):
