@@ -15,6 +15,7 @@ from litestar.static_files import create_static_files_router
 from fogward.analysis import dengue
 from fogward.analysis.heart_risk import MEANING
 from fogward.domain import dengue as fever
+from fogward.domain.errors import NotFoundError
 from fogward.domain.examinations import OUTCOMES
 from fogward.domain.heart import INPUTS, TESTS
 from fogward.domain.home import SYMPTOMS
@@ -107,9 +108,16 @@ def render(request: Request, template: str, **context: object) -> Response[str]:
     return Response(html, media_type=MediaType.HTML)
 
 
+def _only_assets(connection: access.Connection, _: object) -> None:
+    """No other path gets as far as the file system, which fails on some."""
+    if connection.scope["path"].removeprefix(f"{STATIC}/") not in ASSETS:
+        raise NotFoundError("there is no such file")
+
+
 static_files = create_static_files_router(
     STATIC,
     [_HERE / "static"],
     cache_control=CacheControlHeader(max_age=int(365 * DAY), immutable=True),
+    guards=[_only_assets],
     opt={"action": "enter"},
 )
