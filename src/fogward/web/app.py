@@ -1,7 +1,6 @@
 """The web application: every route behind one guard, with one set of headers and errors."""
 
 from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 from litestar import Litestar, Response, get
@@ -9,8 +8,6 @@ from litestar.datastructures import MutableScopeHeaders, State
 from litestar.di import Provide
 from litestar.enums import ScopeType
 from litestar.middleware import ASGIMiddleware
-from litestar.openapi import OpenAPIConfig
-from litestar.openapi.spec import Components, SecurityScheme
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from fogward.devices.payloads import MAX_BYTES
@@ -25,18 +22,11 @@ from fogward.web.api.common import Request
 from fogward.web.api.live import Feed
 from fogward.web.auditing import Auditing
 from fogward.web.headers import HEADERS
-from fogward.web.hub.dispatch import Dispatch
+from fogward.web.hub.dispatch import Dispatch, describe_dispatch
 from fogward.web.hub.phones import PassPhones
+from fogward.web.openapi import describe
 from fogward.web.problems import problem_of, problem_response
 from fogward.web.refusing import counted
-
-_OPENAPI = OpenAPIConfig(
-    "fogward",
-    version("fogward"),
-    use_handler_docstrings=True,
-    components=Components(security_schemes={"token": SecurityScheme("http", scheme="bearer")}),
-    security=[{"token": []}],
-)
 
 
 def create_app(gateway: Gateway, hub: Hub | None = None) -> Litestar:
@@ -79,11 +69,7 @@ def routed(for_a_hub: bool) -> Litestar:
 
     @cache
     def schema() -> dict[str, Any]:
-        # From an app of its own: Litestar would add pages that load from the internet to ours.
-        described = Litestar(
-            routes, dependencies=dependencies, openapi_config=_OPENAPI, logging_config=None
-        )
-        return described.openapi_schema.to_schema()
+        return describe(routes, dependencies, describe_dispatch if for_a_hub else None)
 
     @get("/api/openapi.json", action="enter", sync_to_thread=True)
     def openapi() -> dict[str, Any]:

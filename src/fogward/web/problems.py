@@ -12,6 +12,8 @@ from fogward.domain import errors
 
 logger = logging.getLogger(__name__)
 
+MEDIA_TYPE = "application/problem+json"
+
 _STATUS = {
     errors.TooLargeError: 413,
     errors.InvalidError: 422,
@@ -45,7 +47,7 @@ def problem_response(problem: Problem) -> Response[Any]:
     return Response(
         problem,
         status_code=problem.status,
-        media_type="application/problem+json",
+        media_type=MEDIA_TYPE,
         headers=_HEADERS.get(problem.status),
     )
 

@@ -32,6 +32,8 @@ Text = Annotated[str, Meta(max_length=200)]
 Moment = Annotated[datetime, Meta(tz=True)]
 
 DEFAULT_LIMIT = 1000
+FILES = ["application/octet-stream", "multipart/form-data"]
+"""What a route `takes` if its body is a file."""
 
 
 class Body(Struct, forbid_unknown_fields=True, kw_only=True):

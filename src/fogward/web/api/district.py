@@ -19,7 +19,7 @@ from fogward.gateway.gateway import Gateway
 from fogward.gateway.sight import Sight
 from fogward.outbreak.granules import FINEST, Slot
 from fogward.web import csv_export
-from fogward.web.api.common import Body, Caller, Page, Request, TheGateway, TheSight
+from fogward.web.api.common import FILES, Body, Caller, Page, Request, TheGateway, TheSight
 from fogward.web.api.uploads import Option, Pairs, files_of
 
 DISTRICT = "/api/district"
@@ -103,6 +103,7 @@ async def list_lists(gateway: TheGateway) -> Page[ListView]:
 @post(
     f"{DISTRICT}/lists",
     action="import_cases",
+    takes=FILES,
     status_code=200,
     request_max_body_size=lists.MAX_BYTES,
 )
@@ -161,14 +162,14 @@ async def unsubscribe(gateway: TheGateway, who: Caller, contact_id: FromPath[str
     await gateway.saved(None)
 
 
-@get(f"{DISTRICT}/report.pdf", action="view_district")
+@get(f"{DISTRICT}/report.pdf", action="view_district", media_type="application/pdf")
 async def report_pdf(gateway: TheGateway, week: Week = None) -> Response[bytes]:
     report = await gateway.bulletin.report(week)
     headers = csv_export.download(report.file_name)
     return Response(await gateway.press.pdf(report), media_type="application/pdf", headers=headers)
 
 
-@get(f"{DISTRICT}/weeks.csv", action="view_district")
+@get(f"{DISTRICT}/weeks.csv", action="view_district", media_type=csv_export.MEDIA_TYPE)
 async def weeks_csv(gateway: TheGateway, week: Week = None) -> Response[str]:
     """The epidemic curve, with its channel and forecast."""
     shown = (await picture(gateway.district, week, masked=True)).curve
@@ -185,7 +186,7 @@ async def weeks_csv(gateway: TheGateway, week: Week = None) -> Response[str]:
     return csv_export.whole("dengue-weeks.csv", [heads.split(), *rows])
 
 
-@get(f"{DISTRICT}/cells.csv", action="view_district")
+@get(f"{DISTRICT}/cells.csv", action="view_district", media_type=csv_export.MEDIA_TYPE)
 async def cells_csv(gateway: TheGateway, week: Week = None) -> Response[str]:
     """Cases by week and map cell, for the curve's weeks. It is masked whoever asks."""
     last = (await picture(gateway.district, week, masked=True)).week
@@ -207,7 +208,7 @@ def get_basemap(gateway: TheGateway) -> basemap.Basemap:
     return basemap.basemap(gateway.site.data)
 
 
-@get(f"{DISTRICT}/tile", action="view_district", sync_to_thread=True)
+@get(f"{DISTRICT}/tile", action="view_district", media_type="image/*", sync_to_thread=True)
 def get_tile(
     gateway: TheGateway, z: Annotated[int, QueryParameter(ge=0, le=24)], x: Index, y: Index
 ) -> Response[bytes]:

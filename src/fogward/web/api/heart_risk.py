@@ -114,7 +114,13 @@ async def rank(
     return page(request, chosen[ids.index(after) :], limit, lambda row: row.id)
 
 
-@get("/api/heart-risk.csv", action="export", reach="filters", dependencies=_FILTERS)
+@get(
+    "/api/heart-risk.csv",
+    action="export",
+    media_type=csv_export.MEDIA_TYPE,
+    reach="filters",
+    dependencies=_FILTERS,
+)
 async def export(gateway: TheGateway, chosen: Chosen) -> Response[str]:
     """Return the same list, whole, for a spreadsheet."""
 

@@ -20,6 +20,7 @@ from fogward.gateway.stethoscope.listener import MOST_BYTES
 from fogward.gateway.verdicts import verdict_history
 from fogward.web.api.chart import When, seconds
 from fogward.web.api.common import (
+    FILES,
     Body,
     Caller,
     Limit,
@@ -46,7 +47,7 @@ class Review(Body, kw_only=True):
     note: Text | None = None
 
 
-@post(SOUNDS, action="chart", request_max_body_size=MOST_BYTES)
+@post(SOUNDS, action="chart", takes=FILES, also=200, request_max_body_size=MOST_BYTES)
 async def add_heart_sound(
     request: Request,
     gateway: TheGateway,
@@ -78,6 +79,7 @@ async def add_heart_sound(
 @post(
     "/api/heart-sounds/check",
     action="chart",
+    takes=FILES,
     reach="no_patients",
     status_code=200,
     request_max_body_size=_MOST_CHECKED_BYTES,

@@ -15,9 +15,16 @@ from fogward.web.api.common import Caller, Request, TheGateway
 from fogward.web.refusing import address_of
 
 Kind = Literal["vitals", "ecg", "ppg", "motion", "eeg", "emg"]
+_JSON = ["application/json"]
 
 
-@post("/api/ingest/{kind:str}", action="send_readings", status_code=200, request_max_body_size=None)
+@post(
+    "/api/ingest/{kind:str}",
+    action="send_readings",
+    takes=_JSON,
+    status_code=200,
+    request_max_body_size=None,
+)
 async def ingest(
     request: Request, gateway: TheGateway, who: Caller, kind: FromPath[Literal[Kind, "senml"]]
 ) -> Receipt:
@@ -41,6 +48,7 @@ async def ingest(
 @post(
     "/api/patients/{patient_id:str}/history/{kind:str}",
     action="chart",
+    takes=_JSON,
     status_code=200,
     request_max_body_size=None,
 )

@@ -19,6 +19,7 @@ from fogward.gateway.record.timeline import Event, of_fact, timeline
 from fogward.gateway.sight import Sight
 from fogward.web.api.common import (
     DEFAULT_LIMIT,
+    FILES,
     Body,
     Caller,
     Limit,
@@ -166,6 +167,7 @@ async def withdraw_note(
 @post(
     "/api/record/import",
     action="chart",
+    takes=FILES,
     reach="filters",
     status_code=200,
     request_max_body_size=MAX_BYTES,

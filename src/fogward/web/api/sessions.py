@@ -82,7 +82,7 @@ async def get_session(request: Request, gateway: TheGateway, who: Caller) -> Res
     return response
 
 
-@post("/api/session", action="enter", status_code=200)
+@post("/api/session", action="enter", also=202, status_code=200)
 async def sign_in(
     request: Request, gateway: TheGateway, data: JSONBody[SignIn]
 ) -> Response[Session | SecondStep]:
@@ -93,7 +93,7 @@ async def sign_in(
     return await _go_on(request, gateway, user, outcome)
 
 
-@post("/api/session/link", action="enter", status_code=200)
+@post("/api/session/link", action="enter", also=202, status_code=200)
 async def follow_link(
     request: Request, gateway: TheGateway, data: JSONBody[Link]
 ) -> Response[Session | SecondStep]:

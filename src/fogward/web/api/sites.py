@@ -115,7 +115,7 @@ async def set_limits(gateway: TheGateway, who: Caller, data: JSONBody[NewLimits]
     return await gateway.saved(gateway.district.sites.set_limits(who.name, **data.given()))
 
 
-@get(f"{DISTRICT}/surveys.csv", action="view_district")
+@get(f"{DISTRICT}/surveys.csv", action="view_district", media_type=csv_export.MEDIA_TYPE)
 async def surveys_csv(gateway: TheGateway) -> Response[str]:
     known, counts = await gateway.district.ledger.now(), NewSurvey.__struct_fields__
     rows = [

@@ -15,7 +15,7 @@ class RetentionChange(Body):
     waveform_days: Annotated[float, Meta(ge=0.1, le=3650)]
 
 
-@get("/health", action="enter")
+@get("/health", action="enter", also=503)
 async def health(gateway: TheGateway) -> Response[dict[str, bool]]:
     """Answer 200 while readings can be received, saved and analysed, and 503 otherwise."""
     parts = gateway.health()

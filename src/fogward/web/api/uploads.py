@@ -13,7 +13,7 @@ from fogward.devices.files.messages import Tally
 from fogward.devices.files.text import pairs
 from fogward.domain.errors import InvalidError
 from fogward.store import review
-from fogward.web.api.common import Request, TheGateway
+from fogward.web.api.common import FILES, Request, TheGateway
 from fogward.web.api.patients import PATIENT
 
 _MOST_FILES = 8
@@ -29,7 +29,13 @@ class Imported(Struct):
     rejected: int
 
 
-@post(f"{PATIENT}/import", action="chart", status_code=200, request_max_body_size=upload.MAX_BYTES)
+@post(
+    f"{PATIENT}/import",
+    action="chart",
+    takes=FILES,
+    status_code=200,
+    request_max_body_size=upload.MAX_BYTES,
+)
 async def import_file(
     request: Request,
     gateway: TheGateway,

@@ -154,6 +154,25 @@ class Dispatch:
         return waiting.to_asgi_response(None, request)
 
 
+def describe_dispatch(
+    method: str, path: str, handler: BaseRouteHandler, operation: dict[str, Any]
+) -> None:
+    """Add to a route's OpenAPI what `Dispatch` reads and answers for it."""
+    if handler.opt["action"] not in THROUGH_THE_HUB or _NEVER_A_SITES.fullmatch(path):
+        return
+    given = operation.setdefault("parameters", [])
+    if not any(each["name"] == "site" or each["in"] == "path" for each in given):
+        about = "The id of the site that is meant, from /api/sites."
+        given.append(
+            {"name": "site", "in": "query", "description": about, "schema": {"type": "string"}}
+        )
+    if _CAN_WAIT.fullmatch(re.sub(r"[{}]", "", f"{method} {path}")):
+        operation["responses"]["202"] = {
+            "description": "The link is down, and this order waits for it.",
+            "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Order"}}},
+        }
+
+
 async def ask(hub: Hub, site_id: str, asking: Asking) -> Reply:
     """Return a gateway's own reply to a request, or say plainly that there is none."""
     name, link = hub.members.all[site_id].name, hub.site(site_id).link
