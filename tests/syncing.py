@@ -14,9 +14,10 @@ from tests.harness import Harness, eventually
 class District:
     """`hub` is a `Harness`. So is each clinic, with its `wire` to the hub and its `site_id`."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, public_url=None):
         self._folder, self.clinics = folder, []
         self.hub = Harness(folder / "hub", part="hub")
+        self.hub.public_url = public_url
         self.hub.start()
 
     def clinic(self, name="Riverside", *, join=True, ready=False):
