@@ -72,9 +72,9 @@ def observations(
     searched_from = since - HOUR if thorough else until
     spots = _spots(sources, patient.id, minutes, hours, searched_from)
     streamed = list(_without(minutes, spots))
-    by_minute: dict[float, dict[str, float]] = defaultdict(dict)
+    by_minute: dict[float, dict[str, Minute]] = defaultdict(dict)
     for minute in streamed:
-        by_minute[minute.start].setdefault(_row(minute.measure), _typical([minute]))
+        by_minute[minute.start].setdefault(_row(minute.measure), minute)
 
     analyser = VitalsAnalyser()
     analyser.configure(patient.age(moment(until).date()), patient.limits, patient.care)
@@ -86,7 +86,8 @@ def observations(
             began = draft.spots[0].time
             minute_start = began - began % MINUTE
             shown = by_minute.get(minute_start - MINUTE, {}) | by_minute.get(minute_start, {})
-            analyser.take(_STREAM, began - 1, began - 1, shown)
+            numbers = {name: _typical([minute]) for name, minute in shown.items()}
+            analyser.take(_STREAM, began - 1, began - 1, numbers)
         column = _scored(draft, analyser, sources)
         if draft.time > since:
             columns.append(column)
