@@ -148,3 +148,11 @@ def test_a_gateway_joins_caps_and_leaves_on_its_status_page(district, gateway, v
     press(page, "Leave")
     submit(page, "Leave")
     expect(page.get_by_text("has joined no hub")).to_be_visible()
+
+
+def test_a_fault_that_is_told_once_is_not_said_to_have_passed(district, visit):
+    hub, clinic = district.hub, district.clinic()
+    hub.call(hub.hub.site(clinic.site_id)._report, "its copy is damaged")
+    card = alarm(visit("/"), "sync_trouble")
+    expect(card).to_contain_text("its copy is damaged")
+    expect(card).not_to_contain_text("No longer detected")

@@ -39,9 +39,13 @@ const NO_SIGNAL = [
 const FALLS = ["fall", "long_lie"];
 const CALLERS = ["patient", "caretaker"];
 
+const TOLD_ONCE = ["help_stranded", "audit_flaw", "model_trouble", "sync_trouble"];
+
 /** Falls, calls and fever signs never hold, which says nothing of whether help is still needed. */
 const neverHolds = ({ kind, evidence }) =>
-  FALLS.includes(kind) || kind.startsWith("fever_") || CALLERS.includes(evidence?.value);
+  [...FALLS, ...TOLD_ONCE].includes(kind) ||
+  kind.startsWith("fever_") ||
+  CALLERS.includes(evidence?.value);
 
 function notes(alarm) {
   const by = quietText(alarm) === "Acknowledged" && alarm.acknowledged_by;
