@@ -54,6 +54,7 @@ def test_the_front_page_sounds_finds_invites_and_revokes(district, sites, visit)
     expect(alarm(page, "heart_rate_high")).to_contain_text("Not live")
     expect(page.locator("#sites tbody tr").first).to_contain_text("Out of touch")
     district.hub.skip(61)
+    district.clinics[0].admit("Bo Li")  # Or it too seems quiet, until its next heartbeat.
     hear(page, MEDIUM)
     expect(page.locator("#banner [data-slot=detail]")).to_have_text("Riverside")
 
@@ -112,7 +113,7 @@ def test_every_link_of_a_sites_pages_stays_with_it_and_works(sites, visit):
         page.on("response", lambda reply: reply.status >= 400 and refused.append(reply.url))
 
     page = visit(f"/?site={clinic.site_id}", "admin", before=listen)
-    seen, coming = {"/", f"/sites/{clinic.site_id}"}, [f"/patients/{patient}"]
+    seen, coming = {"/", "/account", f"/sites/{clinic.site_id}"}, [f"/patients/{patient}"]
     while coming:
         if (href := coming.pop()) in seen:
             continue
@@ -121,7 +122,7 @@ def test_every_link_of_a_sites_pages_stays_with_it_and_works(sites, visit):
             assert page.request.get(href).ok, href
             continue
         page.goto(href)
-        expect(page.locator("#copy [data-slot=age]")).to_contain_text("old")
+        expect(page.locator("#copy [data-slot=age]"), href).to_contain_text("old")
         assert clinic.site_id in page.url or patient in page.url
         links = page.locator("a[href^='/']:not([href='/sign-in'])")
         coming += links.evaluate_all("all => all.map(a => a.getAttribute('href').split('#')[0])")

@@ -196,7 +196,8 @@ def test_the_hubs_own_alarms_name_their_site_and_show_from_its_ward(
 
 
 def test_a_link_that_has_died_unseen_is_given_up_on(hub, clinic, phone, monkeypatch):
-    monkeypatch.setattr(lanes, "CALLS", lanes.CALLS._replace(patience_s=0.3))
+    for lane in ("CALLS", "READS"):
+        monkeypatch.setattr(lanes, lane, getattr(lanes, lane)._replace(patience_s=0.3))
     clinic.wire.deaf = True
     assert phone.send(help=True) == 503
     assert "help_stranded" in hub.alarms()
