@@ -113,12 +113,12 @@ def test_every_link_of_a_sites_pages_stays_with_it_and_works(sites, visit):
         page.on("response", lambda reply: reply.status >= 400 and refused.append(reply.url))
 
     page = visit(f"/?site={clinic.site_id}", "admin", before=listen)
-    seen, coming = {"/", "/account", f"/sites/{clinic.site_id}"}, [f"/patients/{patient}"]
+    seen, coming = {"/", f"/sites/{clinic.site_id}"}, [f"/patients/{patient}"]
     while coming:
         if (href := coming.pop()) in seen:
             continue
         seen.add(href)
-        if href.startswith(("/api/", "/fhir/")):
+        if href.startswith(("/api/", "/fhir/", "/account", "/team")):  # No pages of the site's.
             assert page.request.get(href).ok, href
             continue
         page.goto(href)
