@@ -113,6 +113,16 @@ def test_a_path_in_an_id_reaches_no_file(end, tmp_path):
     assert end.api.get(f"{STATIC}/js/core/api.js").is_success
 
 
+def test_an_id_means_at_the_gateway_what_it_meant_at_the_hub(riverside, their_hub):
+    patient, _, path = someone(riverside)
+    at_hub(their_hub, path)
+    with unchanged(riverside):
+        for odd in ("a\0b", f"{patient}#", f"{patient}?", f"%{ord(patient[0]):x}{patient[1:]}"):
+            address = f"/api/patients/{quote(odd)}/discharge"
+            refused(their_hub.api.post(address, params={"site": riverside.site_id}), 404)
+    assert their_hub.post(f"{path}/discharge")["discharged"]
+
+
 def test_a_path_in_an_uploads_name_writes_and_reads_no_file(riverside, tmp_path):
     patient, _, path = someone(riverside)
     target = tmp_path / "planted.dat"

@@ -82,7 +82,9 @@ def furnish(district, end):
 
 def operations(document):
     """Return those to call: first what reads, and last what would end the things that we made."""
-    found = [each.ok() for each in schemathesis.openapi.from_dict(document).get_all_operations()]
+    schema = schemathesis.openapi.from_dict(document)
+    schema.config.generation.update(with_security_parameters=False)  # Or most get only a 401.
+    found = [each.ok() for each in schema.get_all_operations()]
     ending = re.compile(r"DELETE|/(discharge|retire|revoke|end|withdraw|erasure|token)$")
     return sorted(
         (each for each in found if not LEFT_OUT.search(each.label)),

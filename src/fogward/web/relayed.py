@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from functools import partial
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 
@@ -73,7 +74,9 @@ async def _put(app: Any, asking: Asking, state: dict[str, Any]) -> httpx.Respons
         scope["state"] = state
         await app(scope, receive, send)
 
-    url = httpx.URL(scheme="https", host="hub", path=asking.path, query=asking.query.encode())
+    # The hub has decoded the path, so it can hold anything, and must not be decoded twice.
+    path, query = quote(asking.path), quote(asking.query, "%&=+")
+    url = httpx.URL(scheme="https", host="hub", path=path, query=query.encode())
     request = httpx.Request(asking.method, url, headers=asking.headers, content=asking.body)
     response = await httpx.ASGITransport(with_state, client=("hub", 0)).handle_async_request(
         request

@@ -109,7 +109,7 @@ class Dispatch:
     async def _pass_on(self, request: Request, who: Principal, site_id: str) -> ASGIResponse:
         asking = Asking(
             method=request.method,
-            path=request.url.path,
+            path=request.scope["path"],
             query=request.url.query,
             headers=[("content-type", request.headers.get("content-type", "application/json"))],
             body=await request.body(),
