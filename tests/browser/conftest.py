@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from fogward.domain.sign_in import Factors
 from fogward.web.access import cookie_name
 from tests.browser.support import COUNT_TAPS, LAPTOP, Network
 
@@ -76,4 +77,16 @@ def _session(gateway, name, role):
     accounts = gateway.core.accounts
     if not gateway.call(accounts.named, name):
         gateway.post("/api/tokens", name=name, role=role)
-    return gateway.call(lambda: accounts.issue("session", accounts.named(name).id, None))
+
+    def begin():
+        user, sittings = accounts.named(name), accounts.sittings
+        secret = accounts.issue("session", user.id, None)
+        if role == "admin" and sittings.networked():  # Likewise the second factor.
+            factors = Factors(id=Factors.id_for(user.id), user_id=user.id, totp_secret="A" * 32)
+            sittings.factors.put(factors, "added")
+            sittings.note(
+                accounts.identify(secret, "session").credential, "proved", None, proved=True
+            )
+        return secret
+
+    return gateway.call(begin)

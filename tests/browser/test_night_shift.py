@@ -59,6 +59,7 @@ class Night:
 
     def __init__(self, gateway, visit):
         self.gateway = gateway
+        gateway.api.put("/api/idle-lock", json={"minutes": 0})  # The hours are skipped untouched.
         self.midnight = (gateway.now() // DAY + 2) * DAY
         self.wait_until(-7)
         beds = [

@@ -11,6 +11,7 @@ from fogward.domain.errors import ConflictError, InvalidError
 from fogward.domain.storage import Backup
 from fogward.domain.time import Clock
 from fogward.gateway import archive, backups
+from fogward.gateway.audit import anchor
 from fogward.gateway.folder import Folder
 from fogward.security import encryption
 from fogward.store import database, durable
@@ -21,7 +22,7 @@ from fogward.store.vault import KEY_FILE
 
 # A WAL left beside another database would corrupt it. The store is last, as what shows a whole one.
 _OPTIONAL = (archive.TLS_FOLDER, SITES_FOLDER, setting.FILE_NAME)
-_PARTS = (*_OPTIONAL, KEY_FILE, f"{FILE_NAME}-wal", f"{FILE_NAME}-shm", FILE_NAME)
+_PARTS = (*_OPTIONAL, KEY_FILE, anchor.FILE_NAME, f"{FILE_NAME}-wal", f"{FILE_NAME}-shm", FILE_NAME)
 
 
 def restore(
