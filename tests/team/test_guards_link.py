@@ -51,7 +51,8 @@ def test_a_site_cannot_ask_over_its_link_for_anothers_patient(their_hub, riversi
     def past(clinic):
         return repr(awaited(clinic, clinic.core.uplink.link.call, PAST, wanted).shipment.unpack())
 
-    assert (name in past(hilltop), name in past(riverside)) == (False, True)
+    eventually(lambda: name in past(riverside))
+    assert name not in past(hilltop)
 
 
 def test_a_site_cannot_claim_anothers_patient(their_hub, riverside, hilltop):
@@ -208,6 +209,10 @@ def test_a_forged_audit_entry_is_found_at_both_ends(their_hub, riverside):
     assert entry.id in riverside.api.post("/api/audit/verify").text
     at_hub(their_hub, someone(riverside)[2])
     offer = Offer(riverside.core.audit.public_key, None)
-    awaited(riverside, riverside.core.uplink.link.call, EXCHANGE, offer)
-    their_hub.skip(1)
-    assert "forged" in eventually(lambda: their_hub.alarms().get("audit_flaw"))["reason"]
+
+    def flaw():
+        awaited(riverside, riverside.core.uplink.link.call, EXCHANGE, offer)
+        their_hub.call(their_hub.hub.review)
+        return their_hub.alarms().get("audit_flaw")
+
+    assert "forged" in eventually(flaw)["reason"]

@@ -168,6 +168,7 @@ def test_the_hubs_staff_write_and_share_from_a_sites_copy(district, pair):
         colleague.sees(doctor, ["case"], "share")
         names.append(colleague.open(shared)["snapshot"]["name"])
     assert names == ["Ada Okafor", None]
+    sam.finds(doctor)
     sam.write(doctor, "Looks well", answers=shared["id"])
     doctor.sees(sam, [None, shared["id"]], "answers")
     district.hub.patch(f"/api/users/{doctor.user_id}", sites=[sam.site.site_id])
