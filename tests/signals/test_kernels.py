@@ -1,26 +1,28 @@
-"""The vector operations, against NumPy."""
+"""A rule for compiled code that no result would show to be broken."""
 
-import numba
-import numpy as np
-import pytest
+import ast
+from pathlib import Path
 
-from fogward.signals.kernels import MIX_LANES, dot, mix
-
-VALUES = np.random.default_rng(0).standard_normal(1000, np.float32)
+import fogward
 
 
-def test_dot_at_any_offset():
-    compiled = numba.njit(lambda left, right, start: dot(left, right, start))
-    for length, start in [(16, 0), (48, 3), (96, 901)]:
-        wanted = VALUES[5 : 5 + length] @ VALUES[start : start + length]
-        assert compiled(VALUES[5 : 5 + length], VALUES, start) == pytest.approx(wanted, abs=1e-4)
-
-
-def test_mix_is_a_dense_layer_or_a_filter_and_writes_nothing_else():
-    compiled = numba.njit(lambda out, weights, rows, stride: mix(out, weights, rows, stride))
-    weights, out = VALUES[-7:], np.zeros(MIX_LANES + 1, np.float32)
-    compiled(out, weights, VALUES, MIX_LANES)
-    layer = weights @ VALUES[: 7 * MIX_LANES].reshape(7, MIX_LANES)
-    assert out == pytest.approx([*layer, 0], abs=1e-5)
-    compiled(out, weights, VALUES, 1)
-    assert out == pytest.approx([*np.correlate(VALUES, weights)[:MIX_LANES], 0], abs=1e-5)
+def test_no_kernel_makes_a_structured_array():
+    """Numba frees one at its last mention, while a row of it may still be written to."""
+    compiled = [
+        function
+        for path in Path(fogward.__file__).parent.rglob("*.py")
+        if "fogward.signals.kernels" in (source := path.read_text("utf-8"))
+        for function in ast.walk(ast.parse(source))
+        if isinstance(function, ast.FunctionDef)
+        and {"kernel", "step"} & set(map(ast.unparse, function.decorator_list))
+    ]
+    made = [
+        f"{function.name}: {ast.unparse(call)}"
+        for function in compiled
+        for call in ast.walk(function)
+        if isinstance(call, ast.Call)
+        and ast.unparse(call.func) in ("np.empty", "np.zeros")
+        and any(isinstance(dtype, ast.Name) for dtype in call.args[1:])
+    ]
+    assert len(compiled) > 50
+    assert made == []

@@ -18,7 +18,10 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 Row = Any
-"""One element of a structured array, whose fields compiled code reads as attributes."""
+"""One element of a structured array, whose fields compiled code reads as attributes.
+
+It does not keep its array alive. So a kernel is given its structured arrays, and never makes one.
+"""
 Rows = NDArray[Any]
 
 DOT_LANES = 16

@@ -92,14 +92,14 @@ class BeatTyper:
         self.shown = np.zeros(kept_inputs, SHOWN)
         self._state = np.zeros(1, _STATE)
         ring, families = np.zeros(RING, BEAT), np.zeros(FAMILIES, FAMILY)
-        self._stream = self._state, ring, families, networks, self.shown
+        self._stream = self._state, ring, families, networks, self.shown, np.empty(1, WORK)
         self._now = 0.0
 
     def use(self, model: Choice) -> None:
         """Type the beats from now on with this model. The patient's families of beats are kept."""
         version, networks = load(model)
         if version != self.version:
-            self.version, self._stream = version, (*self._stream[:3], networks, self.shown)
+            self.version, self._stream = version, (*self._stream[:3], networks, *self._stream[4:])
             self._state["memory"] = 0  # One network's memory means nothing to another.
 
     def feed(self, found: Detection) -> Rows:
@@ -125,6 +125,7 @@ def _follow(
     families: Rows,
     networks: Rows,
     shown: Rows,
+    work: Rows,
     first_second: int,
     beats: Rows,
     contact: Rows,
@@ -133,7 +134,7 @@ def _follow(
     news: Floats,
     typed: Rows,
 ) -> int:
-    state, work = states[0], np.empty(1, WORK)
+    state = states[0]
     trace, aligned = np.empty(_TAIL + len(news), np.float32), np.empty(WAVE, np.float32)
     _copy(state.tail, trace[:_TAIL])
     _copy(news, trace[_TAIL:])
@@ -161,22 +162,29 @@ def _follow(
                 state.usual = admit(families, state.usual, beat, aligned)
                 state.arrived, taken = state.arrived + 1, taken + 1
                 if state.arrived - state.settled > _SUCCESSORS:
-                    _settle(states, ring, families, networks, shown, now, typed[count:])
+                    _settle(states, ring, families, networks, shown, work, now, typed[count:])
                     count += 1
         while (
             state.settled < state.arrived and now - ring[state.settled % RING].found >= LONGEST_WAIT
         ):
-            _settle(states, ring, families, networks, shown, now, typed[count:])
+            _settle(states, ring, families, networks, shown, work, now, typed[count:])
             count += 1
     return count
 
 
 @kernel
 def _settle(
-    states: Rows, ring: Rows, families: Rows, networks: Rows, shown: Rows, now: float, typed: Rows
+    states: Rows,
+    ring: Rows,
+    families: Rows,
+    networks: Rows,
+    shown: Rows,
+    work: Rows,
+    now: float,
+    typed: Rows,
 ) -> None:
     """Type the beat that has waited longest, in the first row of `typed`."""
-    state, work, row = states[0], np.empty(1, WORK), typed[0]
+    state, row = states[0], typed[0]
     evidence = shown[state.settled % len(shown)].evidence
     describe(state.habits, ring, state.settled, state.arrived, families, state.usual, evidence)
     evidence[-1] = state.missing  # A lost signal, or its end, is no pause.

@@ -12,7 +12,7 @@ from fogward.domain.recordings import Samples
 from fogward.signals.ecg.candidates import CANDIDATE, find_candidates
 from fogward.signals.ecg.conditioning import FILTER_REACH, HISTORY, RATE, Conditioned, Conditioner
 from fogward.signals.ecg.heart_rate import LAG, RHYTHM, measure, new_meter
-from fogward.signals.ecg.networks import MOST_INPUTS, shipped_networks
+from fogward.signals.ecg.networks import LAYERS, MOST_INPUTS, shipped_networks
 from fogward.signals.ecg.tracking import decide, new_track
 from fogward.signals.kernels import Floats, Rows
 
@@ -83,10 +83,13 @@ class BeatDetector:
         candidates = find_candidates(batch, self._waiting, networks, shape_inputs)
         before = (first + len(contact)) * RATE - LAG
         delay = self._conditioner.delay
-        ripe = decide(self._track, candidates, before, delay, networks, context_inputs)
+        layers = np.empty(1, LAYERS)
+        ripe = decide(self._track, candidates, before, delay, networks, context_inputs, layers)
         judged, self._waiting = candidates[:ripe], candidates[ripe:]
         rhythm, beats = np.empty(len(contact), RHYTHM), np.empty(ripe)
-        count = measure(*self._meter, judged, first, contact, networks, trust_inputs, rhythm, beats)
+        count = measure(
+            *self._meter, judged, first, contact, networks, trust_inputs, rhythm, beats, layers
+        )
         trace = batch.trace[HISTORY * RATE - FILTER_REACH :][: len(contact) * RATE]
         return Detection(first, beats[:count], contact, rhythm, judged, trace)
 

@@ -56,7 +56,10 @@ def find_candidates(batch: Conditioned, waiting: Rows, networks: Rows, inputs: F
     seconds = len(batch.contact)
     found = np.empty(len(waiting) + seconds * RATE // _APART + 1, CANDIDATE)
     origin = (batch.first_second - HISTORY) * RATE
-    count = _scan(batch.trace, batch.energy, origin, seconds, networks, inputs, waiting, found)
+    layers = np.empty(1, LAYERS)
+    count = _scan(
+        batch.trace, batch.energy, origin, seconds, networks, inputs, waiting, found, layers
+    )
     return found[:count]
 
 
@@ -70,8 +73,8 @@ def _scan(
     inputs: Floats,
     waiting: Rows,
     found: Rows,
+    layers: Rows,
 ) -> int:
-    layers = np.empty(1, LAYERS)
     for count in range(len(waiting)):
         found[count] = waiting[count]
     count = len(waiting)

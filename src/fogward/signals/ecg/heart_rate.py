@@ -7,7 +7,7 @@ import numpy as np
 from fogward.domain.measures import MEASURES
 from fogward.signals.ecg.candidates import SCAN_LAG
 from fogward.signals.ecg.conditioning import RATE
-from fogward.signals.ecg.networks import LAYERS, TRUST, chance, clip, log
+from fogward.signals.ecg.networks import TRUST, chance, clip, log
 from fogward.signals.ecg.tracking import IS_BEAT, LOOK_AHEAD
 from fogward.signals.kernels import Floats, Row, Rows, kernel, step
 
@@ -86,10 +86,10 @@ def measure(
     inputs: Floats,
     rhythm: Rows,
     beats: Rows,
+    layers: Rows,
 ) -> int:
     """Fill `rhythm` with a row a second and `beats` with times, and return the number of beats."""
     meter = meters[0]
-    layers = np.empty(1, LAYERS)
     position = count = 0
     for second in range(len(rhythm)):
         now = first_second + second + 1

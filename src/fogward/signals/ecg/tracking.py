@@ -6,7 +6,7 @@ import numpy as np
 
 from fogward.signals.ecg.candidates import OUTLINE, OUTLINE_CENTRE, SLACK
 from fogward.signals.ecg.conditioning import RATE
-from fogward.signals.ecg.networks import CONTEXT, LAYERS, chance, clip, log, logistic
+from fogward.signals.ecg.networks import CONTEXT, chance, clip, log, logistic
 from fogward.signals.kernels import Floats, Row, Rows, dot, kernel, step
 
 LOOK_AHEAD = 50
@@ -66,11 +66,16 @@ def new_track() -> Rows:
 
 @kernel
 def decide(
-    tracks: Rows, candidates: Rows, before: int, delay: float, networks: Rows, inputs: Floats
+    tracks: Rows,
+    candidates: Rows,
+    before: int,
+    delay: float,
+    networks: Rows,
+    inputs: Floats,
+    layers: Rows,
 ) -> int:
     """Judge the candidates whose index is under `before`, and return how many those are."""
     track = tracks[0]
-    layers = np.empty(1, LAYERS)
     for position in range(len(candidates)):
         candidate = candidates[position]
         if candidate.index >= before:
