@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so `--help` stays quick."""
 
+import gc
 import sys
 
 from cyclopts import App
@@ -50,6 +51,7 @@ app.command(lab.app)
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Starting makes many objects, and next to no garbage.
     try:
         app()
     except FogwardError as error:
