@@ -73,10 +73,7 @@ class Copy(Reader):
         return database.origins(self._db)
 
     def positions(self) -> Positions:
-        positions = Positions()
-        for part, row_id in self._db.execute("SELECT part, id FROM received"):
-            positions.move(part, row_id)
-        return positions
+        return Positions.received(self._db.execute)
 
     @explained()
     def take(self, rows: Rows, now: float) -> int:

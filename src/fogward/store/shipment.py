@@ -1,7 +1,7 @@
 """Rows of one log on their way into a copy of it, and how they are read."""
 
 import pkgutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from importlib import import_module
 from typing import Any, Literal, NamedTuple, Protocol
@@ -40,6 +40,14 @@ class Positions(Struct):
     """For each part of a log and each origin, the id up to which a copy lacks nothing."""
 
     through: dict[Part, dict[int, int]] = {}
+
+    @classmethod
+    def received(cls, rows: Callable[[str], Iterable[Any]]) -> "Positions":
+        """Return a copy's positions. `rows` runs a query on it."""
+        positions = cls()
+        for part, row_id in rows("SELECT part, id FROM received"):
+            positions.move(part, row_id)
+        return positions
 
     def after(self, part: Part, origin: int) -> int:
         return self.through.get(part, {}).get(origin, origin << _bits(part))

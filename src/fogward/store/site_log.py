@@ -41,10 +41,7 @@ class SiteLog:
 
     def positions(self) -> Positions:
         """Return the ids up to which no row is missing. Later ones may have come out of turn."""
-        positions = Positions()
-        for part, row_id in self.queries.rows("SELECT part, id FROM received"):
-            positions.move(part, row_id)
-        return positions
+        return Positions.received(self.queries.rows)
 
     def charts(self, table: Bulk) -> list[str]:
         """Return the charts that hold any such rows, after corrections."""

@@ -1,7 +1,6 @@
 """Runs a gateway with its listeners."""
 
 import asyncio
-import ipaddress
 import socket
 import sys
 import threading
@@ -21,6 +20,7 @@ from fogward.domain.errors import ConflictError, InvalidError
 from fogward.domain.time import Clock
 from fogward.gateway.folder import Console, Folder
 from fogward.gateway.gateway import Gateway, Site
+from fogward.gateway.uplink.dialling import is_loopback
 from fogward.gateway.uplink.orders import Orders
 from fogward.hub.hub import Hub
 from fogward.web import relayed
@@ -54,10 +54,7 @@ class Address(NamedTuple):
 
     @property
     def is_loopback(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host == "localhost"
+        return is_loopback(self.host)
 
     @property
     def is_wildcard(self) -> bool:

@@ -33,7 +33,7 @@ def hub_url(text: str) -> str:
         raise InvalidError(f"{text!r} is not a URL ({error}); {example}") from None
     if url.scheme not in ("http", "https") or not url.host or url.raw_path != b"/" or url.userinfo:
         raise InvalidError(f"{text!r} is not a hub's address; {example}")
-    if url.scheme == "http" and not _is_loopback(url.host):
+    if url.scheme == "http" and not is_loopback(url.host):
         raise InvalidError(f"patients' data leaves this machine over TLS only; {example}")
     return f"{url.scheme}://{url.netloc.decode()}"
 
@@ -108,7 +108,7 @@ def _trust(authority: str | None) -> ssl.SSLContext:
     return context
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback
     return host == "localhost"
